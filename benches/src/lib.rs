@@ -1,0 +1,1 @@
+//! The workloads that the benchmarks share.

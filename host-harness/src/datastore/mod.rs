@@ -1,0 +1,1 @@
+//! The datastores that come with the harness.

@@ -1,0 +1,1 @@
+//! What we offer of Roblox's globals and services.

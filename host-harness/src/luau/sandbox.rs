@@ -1,0 +1,49 @@
+//! A Luau VM with the standard libraries and no way out: no files, no network, no loading of code.
+
+use mlua::{Function, Lua, Table, Value, chunk::ChunkMode, chunk::Compiler};
+
+use super::{guard, vm};
+
+/// Luau's largest single allocation, the nodes of a full table.
+const ALLOCATION_MAX: usize = 2 << 30;
+
+/// A sandboxed Luau VM. Clones are the same VM.
+#[derive(Clone)]
+pub struct Sandbox {
+    lua: Lua,
+}
+
+impl Sandbox {
+    /// A VM whose globals are the standard ones as `furnish` leaves them. They are read-only from then on.
+    pub fn new(furnish: impl FnOnce(&Lua) -> mlua::Result<()>) -> mlua::Result<Self> {
+        let lua = Lua::new();
+        lua.set_compiler(Compiler::new().set_optimization_level(2));
+        // A failed allocation is an error that `pcall` can hide, so none may fail before the guard has seen the
+        // memory limit passed.
+        lua.set_memory_limit(guard::MEMORY_MAX.saturating_add(ALLOCATION_MAX))?;
+        vm::install_guard(&lua)?;
+        for escape in ["require", "loadstring"] {
+            lua.globals().raw_set(escape, Value::Nil)?;
+        }
+        furnish(&lua)?;
+        lua.sandbox(true)?;
+        Ok(Self { lua })
+    }
+
+    /// The VM.
+    pub fn lua(&self) -> &Lua {
+        &self.lua
+    }
+
+    /// Compiles a script. `own_globals` become its environment, over the shared ones; errors in it cite `path`.
+    pub fn compile(&self, path: &str, source: &[u8], own_globals: Table) -> mlua::Result<Function> {
+        let shared = self.lua.create_table_from([("__index", self.lua.globals())])?;
+        shared.set_readonly(true);
+        own_globals.set_metatable(Some(shared))?;
+        // Luau takes its fast paths for built-in functions only in an environment marked as safe.
+        own_globals.set_safeenv(true);
+        // Bytecode is trusted by the VM, so only source is accepted.
+        let chunk = self.lua.load(source).set_mode(ChunkMode::Text);
+        chunk.set_name(format!("@{path}")).set_environment(own_globals).into_function()
+    }
+}

@@ -1,0 +1,7 @@
+//! What the core awaits. A host supplies these, and the core does nothing else to the outside.
+
+pub mod clock;
+pub mod datastore;
+
+/// A future that stays on its thread. Nothing in the core is shared between threads.
+pub type Pending<'a, T> = futures_util::future::LocalBoxFuture<'a, T>;

@@ -1,0 +1,1 @@
+//! The core as one WebAssembly module.
