@@ -1,1 +1,5 @@
 //! The datastores that come with the harness.
+
+pub mod mock;
+
+pub use mock::{Mock, MockOptions, MockServer};

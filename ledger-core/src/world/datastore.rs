@@ -1,11 +1,34 @@
 //! A datastore is a read and a conditional write, with versions and listing.
 
+use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
 use super::Pending;
+
+/// The longest name of a datastore, scope or key.
+pub const NAME_BYTES_MAX: usize = 50;
+
+/// The longest JSON text a key holds.
+pub const VALUE_BYTES_MAX: usize = 4 * 1024 * 1024;
+
+/// Rejects a name that no datastore takes. `what` says which name it is, as in "key".
+pub fn check_name(what: &str, name: &str) -> Result<(), DatastoreError> {
+    match name.len() {
+        1..=NAME_BYTES_MAX => Ok(()),
+        bytes => Err(DatastoreError::Rejected(format!("a {what} must be 1 to {NAME_BYTES_MAX} bytes, not {bytes}"))),
+    }
+}
+
+/// Rejects a value too large for any datastore.
+pub fn check_size(text: &str) -> Result<(), DatastoreError> {
+    match text.len() {
+        ..=VALUE_BYTES_MAX => Ok(()),
+        bytes => Err(DatastoreError::Rejected(format!("a value may be {VALUE_BYTES_MAX} bytes at most, not {bytes}"))),
+    }
+}
 
 /// One key of one datastore, in the default scope.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -20,6 +43,17 @@ impl Place {
     /// The place of `key` in `datastore`.
     pub fn new(datastore: impl Into<String>, key: impl Into<String>) -> Self {
         Self { datastore: datastore.into(), key: key.into() }
+    }
+
+    /// Rejects a place whose names no datastore takes.
+    pub fn check(&self) -> Result<(), DatastoreError> {
+        check_name("datastore name", &self.datastore)?;
+        check_name("key", &self.key)
+    }
+
+    /// The error for a version that this key never had, or no longer keeps.
+    pub fn no_version(&self, id: &str) -> DatastoreError {
+        DatastoreError::Rejected(format!("key {:?} of {:?} has no version {id:?}", self.key, self.datastore))
     }
 }
 
