@@ -1,0 +1,183 @@
+//! One book: what was stored, and the changes since.
+
+use alloc::rc::Rc;
+use alloc::vec::Vec;
+
+use rpds::{List, RedBlackTreeMap, RedBlackTreeSet};
+
+use super::BookField;
+use super::base::{Base, Deadline, Tally};
+use crate::value::{Measure, Packed, View, Writer, table_bytes};
+
+/// One of a state's books. It is usually a table, but a record may hold anything in its place.
+#[derive(Clone)]
+pub struct Book {
+    field: BookField,
+    /// `None` when the field is absent.
+    pub(super) contents: Option<Contents>,
+}
+
+#[derive(Clone)]
+pub(super) struct Contents {
+    pub base: Rc<Base>,
+    /// Entries that differ from the base. `None` is a removal.
+    changes: RedBlackTreeMap<Packed, Option<Packed>>,
+    changes_by_deadline: RedBlackTreeSet<(Deadline, Packed)>,
+    /// The keys changed, newest first. Two states of one book differ only in the keys before their trails meet.
+    pub trail: List<Packed>,
+    len: usize,
+    /// The tally's difference from the base's.
+    growth: Tally,
+    /// How many of the base's soonest entries are known to be changed or gone.
+    passed: usize,
+}
+
+impl Contents {
+    fn new(value: Packed) -> Self {
+        let base = Rc::new(Base::new(value));
+        let (changes, changes_by_deadline, trail, growth, passed) = Default::default();
+        Self { len: base.table().field_count(), base, changes, changes_by_deadline, trail, growth, passed }
+    }
+
+    fn is_changed(&self, key: View<'_>) -> bool {
+        self.changes.contains_key(&key.into())
+    }
+}
+
+impl Book {
+    pub(crate) fn absent(field: BookField) -> Self {
+        Self { field, contents: None }
+    }
+
+    pub(crate) fn new(field: BookField, value: Packed) -> Self {
+        Self { field, contents: (!value.view().is_nil()).then(|| Contents::new(value)) }
+    }
+
+    /// What the field holds, with any table as the empty one.
+    pub fn shape(&self) -> View<'_> {
+        match self.contents.as_ref().map_or(View::Nil, |contents| contents.base.value.view()) {
+            View::Table(_) => View::EMPTY_TABLE,
+            other => other,
+        }
+    }
+
+    /// Whether the field holds a table.
+    pub fn is_table(&self) -> bool {
+        self.shape().as_table().is_some()
+    }
+
+    /// The number of entries.
+    pub fn len(&self) -> usize {
+        self.contents.as_ref().map_or(0, |contents| contents.len)
+    }
+
+    /// Whether there are no entries.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The entry at `key`.
+    pub fn get(&self, key: View<'_>) -> View<'_> {
+        self.get_packed(&key.into())
+    }
+
+    pub(super) fn get_packed(&self, key: &Packed) -> View<'_> {
+        let Some(contents) = &self.contents else { return View::Nil };
+        match contents.changes.get(key) {
+            Some(changed) => changed.as_ref().map(Packed::view).into(),
+            None => contents.base.get(key.view()),
+        }
+    }
+
+    /// Every key and entry: those left as stored in their order, then the others by key.
+    pub fn entries(&self) -> impl Iterator<Item = (View<'_>, View<'_>)> {
+        self.contents.iter().flat_map(|contents| {
+            let mut overridden: Vec<u32> =
+                contents.changes.keys().filter_map(|key| contents.base.offset(key.view())).collect();
+            overridden.sort_unstable();
+            let mut overridden = overridden.into_iter().peekable();
+            let stored = contents.base.table().located_fields();
+            let kept = stored.filter(move |(offset, ..)| overridden.next_if_eq(offset).is_none());
+            let changed = contents.changes.iter().filter_map(|(key, entry)| Some((key.view(), entry.as_ref()?.view())));
+            kept.map(|(_, key, entry)| (key, entry)).chain(changed)
+        })
+    }
+
+    /// Sets the entry at `key`, or with `None` removes it. Anything but a table is first replaced by an empty one, and
+    /// the field goes with its last entry.
+    pub(crate) fn set(&mut self, key: Packed, entry: Option<Packed>) {
+        if !self.is_table() {
+            self.contents = None;
+        }
+        let old = Some(self.get_packed(&key)).filter(|old| !old.is_nil()).map(Packed::from);
+        let contents = self.contents.get_or_insert_with(|| Contents::new(View::EMPTY_TABLE.into()));
+        if let Some(old) = old {
+            contents.len -= 1;
+            contents.growth.count(-1, key.view(), old.view());
+            if let Some(deadline) = Deadline::of(self.field, key.view(), old.view()) {
+                contents.changes_by_deadline.remove_mut(&(deadline, key.clone()));
+            }
+        }
+        if let Some(new) = &entry {
+            contents.len += 1;
+            contents.growth.count(1, key.view(), new.view());
+            if let Some(deadline) = Deadline::of(self.field, key.view(), new.view()) {
+                contents.changes_by_deadline.insert_mut((deadline, key.clone()));
+            }
+        }
+        contents.trail.push_front_mut(key.clone());
+        contents.changes.insert_mut(key, entry);
+        if contents.len == 0 {
+            self.contents = None;
+        }
+    }
+
+    /// The keys of the entries whose deadline is before `time`.
+    pub(crate) fn due_before(&mut self, time: f64) -> Vec<Packed> {
+        let Some(contents) = &mut self.contents else { return Vec::new() };
+        let mut due = Vec::new();
+        let base = contents.base.clone();
+        for (_, offset) in base.by_deadline(self.field)[contents.passed..].iter().take_while(|(at, _)| at.0 < time) {
+            let (key, _) = base.table().field_at(*offset);
+            if !contents.is_changed(key) {
+                due.push(key.into());
+            } else if due.is_empty() {
+                contents.passed += 1;
+            }
+        }
+        due.extend(contents.changes_by_deadline.iter().take_while(|(at, _)| at.0 < time).map(|(_, key)| key.clone()));
+        due
+    }
+
+    /// The field's value.
+    pub fn pack(&self) -> Packed {
+        let Some(contents) = &self.contents else { return View::Nil.into() };
+        if self.is_table() && self.entries_are_a_list() {
+            let positions = (1..=self.len()).map(|position| self.get(View::Number(position as f64)));
+            return Packed::table(positions, []);
+        }
+        if contents.trail.is_empty() {
+            return contents.base.value.clone();
+        }
+        let mut writer = Writer::with_capacity(contents.base.value.as_bytes().len() + 128 * contents.changes.size());
+        writer.table([], self.entries());
+        writer.finish()
+    }
+
+    fn entries_are_a_list(&self) -> bool {
+        let is_position = |key: f64| (1.0..=self.len() as f64).contains(&key) && libm::trunc(key) == key;
+        self.entries().all(|(key, _)| key.as_number().is_some_and(is_position))
+    }
+
+    /// The field's value as an outline has it: only its size, when that is known without looking at every entry.
+    pub(crate) fn outline(&self) -> Packed {
+        let Some(contents) = self.contents.as_ref().filter(|_| self.is_table()) else { return self.pack() };
+        let stored = contents.base.tally();
+        if stored.irregular + contents.growth.irregular > 0 {
+            return self.pack();
+        }
+        let bytes = table_bytes(contents.len, (stored.bytes + contents.growth.bytes) as u64);
+        // The tally has already checked each entry's depth.
+        View::Measured(Measure { bytes, height: 1 }.token()).into()
+    }
+}

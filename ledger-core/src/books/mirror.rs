@@ -1,0 +1,84 @@
+//! The real, frozen table that a reducer sees in place of a book.
+//!
+//! All the states that come from one stored book share one mirror, which is patched to match whichever of them the
+//! reducer is about to see. That is safe only while nothing else can see the mirror, so one that was aliased in a state
+//! or handed to a caller is pinned, and copied before its next patch.
+
+use alloc::rc::Rc;
+use alloc::vec::Vec;
+
+use rpds::List;
+
+use super::Book;
+use crate::value::{Packed, View};
+use crate::world::reducer::Order;
+use crate::world::slots::{Handle, Slots};
+
+pub struct Mirror {
+    handle: Handle,
+    /// The trail of the state that it shows.
+    trail: List<Packed>,
+    pinned: bool,
+}
+
+impl Book {
+    /// A book whose `value` the host already holds at `handle`, where the game's code put it.
+    pub(crate) fn adopt(field: super::BookField, value: Packed, handle: Handle) -> Self {
+        let book = Self::new(field, value);
+        if let Some(contents) = &book.contents {
+            contents.base.mirror.replace(Some(Mirror { handle, trail: List::new(), pinned: true }));
+        }
+        book
+    }
+
+    /// The book's mirror, up to date until the next call on any state of this book.
+    pub(crate) fn mirror(&self, slots: &Slots) -> Option<Handle> {
+        let contents = self.contents.as_ref()?;
+        let mut mirror = contents.base.mirror.borrow_mut();
+        let mirror = mirror.get_or_insert_with(|| {
+            let handle = slots.load(self.pack());
+            slots.order(Order::Freeze { slot: handle.slot() });
+            Mirror { handle, trail: contents.trail.clone(), pinned: false }
+        });
+        let keys = keys_apart(&mirror.trail, &contents.trail);
+        if !keys.is_empty() {
+            let entries = Packed::table([], keys.iter().map(|key| (key.view(), self.get_packed(key))));
+            let handle = slots.allocate();
+            let (from, into) = (mirror.handle.slot(), handle.slot());
+            slots.order(Order::Patch { from, into, entries, links: Vec::new(), in_place: !mirror.pinned });
+            *mirror = Mirror { handle, trail: contents.trail.clone(), pinned: false };
+        }
+        Some(mirror.handle.clone())
+    }
+
+    /// Keeps the mirror's present table as it is for good.
+    pub(crate) fn pin_mirror(&self) {
+        if let Some(contents) = &self.contents {
+            contents.base.mirror.borrow_mut().iter_mut().for_each(|mirror| mirror.pinned = true);
+        }
+    }
+
+    /// This book, cut down to the entries that may differ in `other`.
+    pub(crate) fn unlike(&self, other: &Self) -> Packed {
+        match (&self.contents, &other.contents) {
+            (Some(ours), Some(theirs)) if Rc::ptr_eq(&ours.base, &theirs.base) => {
+                let mut keys = keys_apart(&ours.trail, &theirs.trail);
+                keys.sort_unstable();
+                keys.dedup();
+                let entries = keys.iter().map(|key| (key.view(), self.get_packed(key)));
+                Packed::table([], entries.filter(|(_, entry)| *entry != View::Nil))
+            }
+            _ => self.pack(),
+        }
+    }
+}
+
+/// The keys of both trails before they meet.
+fn keys_apart<'a>(left: &'a List<Packed>, right: &'a List<Packed>) -> Vec<&'a Packed> {
+    let (longer, shorter) = if left.len() >= right.len() { (left, right) } else { (right, left) };
+    let mut longer_keys = longer.iter();
+    let mut keys: Vec<_> = longer_keys.by_ref().take(longer.len() - shorter.len()).collect();
+    let apart = longer_keys.zip(shorter).take_while(|(left, right)| !core::ptr::eq(*left, *right));
+    keys.extend(apart.flat_map(<[_; 2]>::from));
+    keys
+}

@@ -1,0 +1,43 @@
+//! Ledger's three tables in a state: applied names, money held for transfers, and reservations.
+//!
+//! They can be most of a state, and most ops change one entry. So they live here, where an op costs what it changes,
+//! and the reducer is shown a mirror.
+
+mod base;
+mod book;
+mod bookings;
+mod holds;
+mod mirror;
+mod names;
+
+use core::ops::{Index, IndexMut};
+
+pub use crate::world::reducer::BookField;
+pub use book::Book;
+pub use bookings::Booking;
+pub use holds::Hold;
+pub use names::{BadName, NameEntry, Tag};
+
+/// The three books of one state. Cloning them copies nothing.
+#[derive(Clone)]
+pub struct Books([Book; 3]);
+
+impl Default for Books {
+    fn default() -> Self {
+        Self(BookField::ALL.map(Book::absent))
+    }
+}
+
+impl Index<BookField> for Books {
+    type Output = Book;
+
+    fn index(&self, field: BookField) -> &Book {
+        &self.0[field as usize]
+    }
+}
+
+impl IndexMut<BookField> for Books {
+    fn index_mut(&mut self, field: BookField) -> &mut Book {
+        &mut self.0[field as usize]
+    }
+}

@@ -1,0 +1,212 @@
+//! Runs ops in order: names first, then a built-in rule or the game's reducer.
+
+use alloc::vec::Vec;
+
+use super::verdict::{Interruption, Refusal, Ruling, Verdict, require};
+use super::{Game, State, booking_rules, transfer_rules};
+use crate::Error;
+use crate::books::{BadName, BookField, Books, Tag};
+use crate::limits::COMPACT_OPS_MAX;
+use crate::record::{BuiltIn, Op, Record};
+use crate::value::{Packed, View, Writer};
+use crate::world::reducer::{Question, Stop};
+use crate::world::slots::{Handle, unexpected};
+
+/// A fold, finished or under way.
+#[derive(Clone)]
+pub struct Folded {
+    /// The state so far.
+    pub state: State,
+    /// What became of each op so far.
+    pub verdicts: Vec<Verdict>,
+    /// The books that lost entries to a migration. Writing such a record would make the loss permanent.
+    pub dropped_books: Vec<BookField>,
+    /// The ops that the reducer may have changed, by position, as it left them.
+    pub(super) edited_ops: Vec<(usize, Packed)>,
+    /// The most ops to send to the reducer at once. It shrinks after a run is cut short, so that a log full of
+    /// refusals is not sent over and over.
+    stride: usize,
+}
+
+impl Folded {
+    /// A fold that goes on from `state`.
+    pub fn new(state: State) -> Self {
+        let (verdicts, dropped_books, edited_ops) = Default::default();
+        Self { state, verdicts, dropped_books, edited_ops, stride: COMPACT_OPS_MAX }
+    }
+
+    /// The op at `position`, which is `op`, as the reducer left it.
+    pub(super) fn op_as_left<'a>(&'a self, position: usize, op: &'a Op) -> &'a Packed {
+        let found = self.edited_ops.binary_search_by_key(&position, |(position, _)| *position);
+        found.map_or(op.fields(), |index| &self.edited_ops[index].1)
+    }
+
+    fn conclude(&mut self, ruling: Ruling) -> Result<(), Error> {
+        self.verdicts.push(match ruling {
+            Ok(()) => Verdict::Applied,
+            Err(Interruption::Refused(refusal)) => Verdict::Refused(refusal),
+            Err(Interruption::Failed(error)) => return Err(error),
+        });
+        Ok(())
+    }
+}
+
+/// The name that an applied op is recorded under.
+struct Naming<'a> {
+    key: Packed,
+    time: View<'a>,
+    fingerprint: View<'a>,
+}
+
+impl<'a> Naming<'a> {
+    fn of(op: View<'a>) -> Result<Option<Self>, BadName> {
+        let [sticky, tx_at, terms, once, once_at] = op.get_all(["TxSticky", "TxAt", "TxTerms", "Once", "OnceAt"]);
+        Ok(match (sticky, once) {
+            (View::String(_), _) => Some(Self { key: Tag::Transaction.key(sticky)?, time: tx_at, fingerprint: terms }),
+            (_, View::String(_)) => Some(Self { key: Tag::Once.key(once)?, time: once_at, fingerprint: View::Nil }),
+            _ => None,
+        })
+    }
+
+    fn record(self, books: &mut Books) {
+        books.record_name(self.key, self.time, self.fingerprint);
+    }
+}
+
+impl Game {
+    /// The state of `record`, and what became of each of its ops.
+    pub async fn fold(&self, record: &Record) -> Result<Folded, Error> {
+        let mut folded = self.start(record).await?;
+        self.run(&mut folded, &record.ops).await?;
+        Ok(folded)
+    }
+
+    /// Carries a fold on through `ops`. After an error the fold is unusable.
+    pub async fn run(&self, folded: &mut Folded, mut ops: &[Op]) -> Result<(), Error> {
+        folded.verdicts.reserve(ops.len());
+        while !ops.is_empty() {
+            ops = &ops[self.advance(folded, ops).await?..];
+        }
+        Ok(())
+    }
+
+    /// The state after `op`, or why it is refused. A parked leg runs as if it were committed.
+    pub async fn try_op(&self, state: &State, op: &Op) -> Result<Result<State, Refusal>, Error> {
+        let mut folded = Folded::new(state.clone());
+        self.step(&mut folded, core::slice::from_ref(op)).await?;
+        Ok(if let Some(Verdict::Refused(refusal)) = folded.verdicts.pop() { Err(refusal) } else { Ok(folded.state) })
+    }
+
+    /// Runs at least the first of `ops`, and none after a refusal. Gives how many it ran.
+    pub(super) async fn advance(&self, folded: &mut Folded, ops: &[Op]) -> Result<usize, Error> {
+        let before = folded.verdicts.len();
+        if ops[0].is_parked() {
+            folded.verdicts.push(Verdict::Parked);
+        } else {
+            let is_plain = |op: &&Op| !op.is_parked() && !op.is_named() && self.rule_for(op).is_none();
+            let together = ops.iter().take(folded.stride).take_while(is_plain).count().max(1);
+            self.step(folded, &ops[..together]).await?;
+        }
+        Ok(folded.verdicts.len() - before)
+    }
+
+    /// Runs one op of any kind, or several plain ones.
+    async fn step(&self, folded: &mut Folded, ops: &[Op]) -> Result<(), Error> {
+        let op = &ops[0];
+        let rule = self.rule_for(op);
+        if rule == Some(BuiltIn::Reset) {
+            let ruling = self.reset(&mut folded.state, op).await;
+            return folded.conclude(ruling);
+        }
+        if let Err(refusal) = refuse_known_once(&folded.state, op) {
+            return folded.conclude(Err(refusal));
+        }
+        match rule {
+            Some(rule) => {
+                let ruling = self.run_rule(&mut folded.state, rule, op).await;
+                folded.conclude(ruling)
+            }
+            None => self.run_reducer(folded, ops).await,
+        }
+    }
+
+    async fn run_rule(&self, state: &mut State, rule: BuiltIn, op: &Op) -> Ruling {
+        let naming = if op.is_named() { Naming::of(op.view())? } else { None };
+        let naming = naming.map(|naming| (naming, state.books[BookField::Received].clone()));
+        match &self.definition.balance {
+            Some(balance) if rule.is_transfer() => transfer_rules::run(state, rule, op.view(), balance).await?,
+            _ => booking_rules::run(state, rule, op.view()).await?,
+        }
+        if let Some((naming, names_before)) = naming {
+            // The op's name goes into the names from before it, which drops any that the rule itself recorded.
+            state.books[BookField::Received] = names_before;
+            naming.record(&mut state.books);
+        }
+        Ok(())
+    }
+
+    async fn run_reducer(&self, folded: &mut Folded, ops: &[Op]) -> Result<(), Error> {
+        let mut list = Writer::with_capacity(ops.iter().map(|op| op.fields().as_bytes().len()).sum::<usize>() + 16);
+        list.table(ops.iter().map(Op::view), []);
+        let from = folded.state.synchronise();
+        let (after, meddled) = (self.slots.allocate(), self.slots.allocate());
+        let question = Question::Reduce { from, ops: list.finish(), into: after.slot(), meddled: meddled.slot() };
+        let reduced = self.slots.ask_reduced(question).await?;
+        let plain = reduced.plain as usize;
+        if plain > ops.len() || reduced.stop.is_some() == (plain == ops.len()) {
+            return Err(unexpected("a verdict for each op"));
+        }
+        if reduced.aliased {
+            folded.state.pin_mirrors();
+        }
+        if plain > 0 && ops[0].is_named() {
+            let ruling = Naming::of(ops[0].view()).map(|naming| {
+                folded.state.set_root(after);
+                naming.into_iter().for_each(|naming| naming.record(&mut folded.state.books));
+            });
+            return folded.conclude(ruling.map_err(Into::into));
+        }
+        folded.state.set_root(after);
+        folded.verdicts.extend(core::iter::repeat_n(Verdict::Applied, plain));
+        folded.stride = if reduced.stop.is_some() { plain + 1 } else { (folded.stride * 2).min(COMPACT_OPS_MAX) };
+
+        let (ruling, edited) = match reduced.stop {
+            None => return Ok(()),
+            Some(Stop::Refused { failure, op }) => (Err(Refusal::Reducer(failure).into()), op),
+            Some(Stop::Meddled { op, books }) => {
+                let as_left = op.as_ref().unwrap_or(ops[plain].fields());
+                (self.accept_meddling(&mut folded.state, meddled, as_left.view(), books).await, op)
+            }
+        };
+        folded.edited_ops.extend(edited.map(|op| (folded.verdicts.len(), op)));
+        folded.conclude(ruling)
+    }
+
+    /// The slow path, for a reducer that changed its op or a book field. Most such changes to a book are set back.
+    async fn accept_meddling(&self, state: &mut State, result: Handle, op: View<'_>, changed: [bool; 3]) -> Ruling {
+        if op.as_table().is_none() {
+            return Err(Error::Halted(alloc::format!("the reducer made its op {}", op.describe())).into());
+        }
+        let naming = Naming::of(op)?;
+        let unguarded = self.definition.balance.is_none();
+        let had_names = !state.books[BookField::Received].shape().is_nil();
+        let reserved_kind = op.get("Kind").as_bytes().is_some_and(Op::is_reserved_kind);
+        let stands = |field: &BookField| {
+            changed[*field as usize]
+                && match field {
+                    BookField::Received => unguarded && naming.is_none() && (!had_names || reserved_kind),
+                    BookField::Held => unguarded,
+                    BookField::Booked => false,
+                }
+        };
+        state.adopt(result, &BookField::ALL.into_iter().filter(stands).collect::<Vec<_>>()).await?;
+        naming.into_iter().for_each(|naming| naming.record(&mut state.books));
+        Ok(())
+    }
+}
+
+/// A `TxSticky` is not checked in this way: writers look for it before they park a leg.
+fn refuse_known_once(state: &State, op: &Op) -> Ruling {
+    let once = if op.is_named() { op.get("Once") } else { View::Nil };
+    require(once.as_bytes().is_none() || state.books.look_up(Tag::Once, once)?.is_none(), || Refusal::NameKnown)
+}

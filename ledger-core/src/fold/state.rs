@@ -1,0 +1,178 @@
+//! A state: the game's fields at the reducer's host, and the books here.
+
+use alloc::format;
+use alloc::rc::Rc;
+use alloc::vec::Vec;
+
+use crate::Error;
+use crate::books::{Book, BookField, Books};
+use crate::value::{Packed, Unstorable, View, Writer, measure_outline};
+use crate::world::reducer::{Form, Order, Question, Slot};
+use crate::world::slots::Handle;
+
+/// A game's state. Cloning it is cheap, and running ops on a clone leaves the original as it was, apart from what a
+/// reducer writes into buffers.
+#[derive(Clone)]
+pub struct State {
+    /// A frozen table at the host. Its book fields may be out of date.
+    root: Handle,
+    /// The mirrors that `root` holds, if that is known.
+    links: Option<[Option<Handle>; 3]>,
+    /// Fields that built-in ops have set and the host has not been told of.
+    numbers: Vec<(Rc<str>, f64)>,
+    pub(super) books: Books,
+}
+
+/// A whole state as one frozen table at the reducer's host. The table never changes, and stays in its slot for as long
+/// as this is kept.
+#[derive(Clone)]
+pub struct Shown(Handle);
+
+impl Shown {
+    /// Where the host has it.
+    pub fn slot(&self) -> Slot {
+        self.0.slot()
+    }
+}
+
+impl State {
+    /// A state whose `root` has no book fields.
+    pub(super) fn bare(root: Handle, books: Books) -> Self {
+        Self { root, links: Some(Default::default()), numbers: Vec::new(), books }
+    }
+
+    /// Its books.
+    pub fn books(&self) -> &Books {
+        &self.books
+    }
+
+    /// A top-level field, with any table as the empty one.
+    pub async fn field(&self, name: &str) -> Result<Packed, Error> {
+        if let Some(number) = self.number_set(name) {
+            return Ok(View::Number(number).into());
+        }
+        if let Some(book) = BookField::named(name.as_bytes()) {
+            return Ok(self.books[book].shape().into());
+        }
+        let read = Question::Read { slot: self.root.slot(), path: Vec::new(), keys: [name.into()].into() };
+        let values = self.root.slots().ask_value(read).await?;
+        Ok(values.as_table().list().next().unwrap_or_default().into())
+    }
+
+    fn number_set(&self, name: &str) -> Option<f64> {
+        self.numbers.iter().find(|(field, _)| **field == *name).map(|(_, number)| *number)
+    }
+
+    pub(super) fn set_number(&mut self, name: &str, number: f64) {
+        if let Some(book) = BookField::named(name.as_bytes()) {
+            self.books[book] = Book::new(book, View::Number(number).into());
+        } else if let Some((_, old)) = self.numbers.iter_mut().find(|(field, _)| **field == *name) {
+            *old = number;
+        } else {
+            self.numbers.push((name.into(), number));
+        }
+    }
+
+    /// Takes a result of the reducer, whose book fields are those it was given.
+    pub(super) fn set_root(&mut self, root: Handle) {
+        self.root = root;
+    }
+
+    /// Takes a table that the game's code made, whose book fields could be anything. Those in `standing` become the
+    /// books, and the others are set back.
+    pub(super) async fn adopt(&mut self, root: Handle, standing: &[BookField]) -> Result<(), Error> {
+        for &field in standing {
+            let handle = root.slots().allocate();
+            let value =
+                root.slots().ask_value(Question::Pick { from: root.slot(), field, into: handle.slot() }).await?;
+            if let View::Unstorable(_) = value.view() {
+                return Err(Error::Halted(format!("the game set {} to {}", field.name(), value.view().describe())));
+            }
+            self.books[field] = Book::adopt(field, value, handle);
+        }
+        (self.root, self.links, self.numbers) = (root, None, Vec::new());
+        Ok(())
+    }
+
+    /// The root with the numbers set, and these books linked.
+    fn patched_root(&self, links: Vec<(BookField, Option<Slot>)>) -> Handle {
+        if links.is_empty() && self.numbers.is_empty() {
+            return self.root.clone();
+        }
+        let root = self.root.slots().allocate();
+        let entries = Packed::record(self.numbers.iter().map(|(name, number)| (&**name, View::Number(*number))));
+        let (from, into) = (self.root.slot(), root.slot());
+        root.slots().order(Order::Patch { from, into, entries, links, in_place: false });
+        root
+    }
+
+    /// Brings the host's table up to date, books and all. It stays so until another state is brought up to date.
+    pub(super) fn synchronise(&mut self) -> Slot {
+        let mirrors = BookField::ALL.map(|field| self.books[field].mirror(self.root.slots()));
+        let slot_of = |mirrors: &[Option<Handle>; 3], field| mirrors[field as usize].as_ref().map(Handle::slot);
+        let is_stale = |&field: &BookField| {
+            self.links.as_ref().is_none_or(|links| slot_of(links, field) != slot_of(&mirrors, field))
+        };
+        let links =
+            BookField::ALL.into_iter().filter(is_stale).map(|field| (field, slot_of(&mirrors, field))).collect();
+        self.root = self.patched_root(links);
+        self.numbers.clear();
+        self.links = Some(mirrors);
+        self.root.slot()
+    }
+
+    pub(super) fn pin_mirrors(&self) {
+        BookField::ALL.into_iter().for_each(|field| self.books[field].pin_mirror());
+    }
+
+    /// Has the host make the whole state one table, to hand to a caller.
+    pub async fn show(&mut self) -> Result<Shown, Error> {
+        self.synchronise();
+        self.pin_mirrors();
+        self.root
+            .slots()
+            .ask_outcome(Question::Nothing)
+            .await?
+            .map_err(|failure| Error::Engine(format!("{failure}")))?;
+        Ok(Shown(self.root.clone()))
+    }
+
+    /// The game's fields in the given form, joined with the books in theirs.
+    async fn export(root: &Handle, form: Form, books: [Packed; 3]) -> Result<Packed, Error> {
+        let game = root.slots().ask_value(Question::Export { slot: root.slot(), form }).await?;
+        let present = BookField::ALL.iter().zip(&books).filter(|(_, book)| !book.view().is_nil());
+        let (View::Table(table), Some(_)) = (game.view(), present.clone().next()) else { return Ok(game) };
+        let mut writer =
+            Writer::with_capacity(books.iter().chain([&game]).map(|part| part.as_bytes().len() + 16).sum());
+        writer
+            .table(table.list(), table.fields().chain(present.map(|(field, book)| (field.name().into(), book.view()))));
+        Ok(writer.finish())
+    }
+
+    /// A copy of the whole state. It may not be storable.
+    pub async fn pack(&self) -> Result<Packed, Error> {
+        let books = BookField::ALL.map(|field| self.books[field].pack());
+        Self::export(&self.patched_root(Vec::new()), Form::Whole, books).await
+    }
+
+    /// The state's exact size, if it can be stored. Only tables that were not measured before are looked at.
+    pub async fn measure(&self) -> Result<Result<u64, Unstorable>, Error> {
+        let root = self.patched_root(Vec::new());
+        let outline =
+            Self::export(&root, Form::Outline, BookField::ALL.map(|field| self.books[field].outline())).await?;
+        let (bytes, tokens) = match measure_outline(outline.view()) {
+            Ok((bytes, tokens)) => (Ok(bytes), tokens),
+            Err(unstorable) => (Err(unstorable), Vec::new()),
+        };
+        // The books come last, so any tokens of theirs are spare ones at the end.
+        root.slots().order(Order::Remember { slot: root.slot(), tokens });
+        Ok(bytes)
+    }
+
+    /// This state, cut down to the parts that may differ in `other`, a state of the same game.
+    pub(crate) async fn unlike(&self, other: &Self) -> Result<Packed, Error> {
+        let other_root = other.patched_root(Vec::new());
+        let books = BookField::ALL.map(|field| self.books[field].unlike(&other.books[field]));
+        Self::export(&self.patched_root(Vec::new()), Form::Unlike(other_root.slot()), books).await
+    }
+}

@@ -1,0 +1,78 @@
+//! Every limit and time window, with the reasons they depend on one another. Sizes are bytes and times are seconds.
+
+const KIB: u64 = 1024;
+const MIB: u64 = 1024 * KIB;
+const MINUTE: f64 = 60.0;
+const HOUR: f64 = 60.0 * MINUTE;
+const DAY: f64 = 24.0 * HOUR;
+
+/// The JSON text that Roblox stores under one key.
+pub const STORED_BYTES_MAX: u64 = 4 * MIB;
+/// A state. An op may still shrink one that is over.
+pub const STATE_BYTES_MAX: u64 = 2 * MIB;
+/// One op, and a game's `Default`.
+pub const OP_BYTES_MAX: u64 = MIB;
+/// A log, when a game's op or a transaction leg is added.
+pub const LOG_BYTES_MAX: u64 = 1536 * KIB;
+/// A log, when only built-in ops are added.
+pub const LOG_BYTES_BUILT_IN_MAX: u64 = LOG_BYTES_MAX + 256 * KIB;
+/// Tables inside one another in a storable value, the outermost included.
+pub const NESTING_MAX: u32 = 64;
+
+// The largest state and the largest log must fit under one key together.
+const _: () = assert!(STATE_BYTES_MAX + LOG_BYTES_BUILT_IN_MAX < STORED_BYTES_MAX);
+// Recovery must be able to land on a key that the game has filled.
+const _: () = assert!(LOG_BYTES_MAX < LOG_BYTES_BUILT_IN_MAX);
+
+/// JSON text that we read. Indenting a full record multiplies its length.
+pub const TEXT_BYTES_MAX: u64 = 64 * MIB;
+/// Arrays and objects inside one another in JSON text that we read.
+pub const TEXT_NESTING_MAX: u32 = 127;
+/// All the compressed buffers of one text, once expanded.
+pub const EXPANDED_BYTES_MAX: u64 = 16 * MIB;
+/// A value copied out of a reducer, where a table that is in many places counts each time.
+pub const PACKED_BYTES_MAX: u64 = 128 * MIB;
+
+// Whatever a datastore can hold, we can read: a record adds two levels to an op, and an Open Cloud entry one more.
+const _: () = assert!(STORED_BYTES_MAX < TEXT_BYTES_MAX && STORED_BYTES_MAX < EXPANDED_BYTES_MAX);
+const _: () = assert!(NESTING_MAX + 3 < TEXT_NESTING_MAX);
+
+/// Compacted op ids that a record remembers.
+pub const SEEN_IDS: usize = 2048;
+/// Ops at which a log is compacted if it is also [`COMPACT_SHARE`] of the snapshot.
+pub const COMPACT_OPS_MIN: usize = 128;
+/// Ops at which any log is compacted.
+pub const COMPACT_OPS_MAX: usize = 512;
+/// The size at which any log is compacted.
+pub const COMPACT_BYTES: u64 = MIB;
+/// See [`COMPACT_OPS_MIN`].
+pub const COMPACT_SHARE: f64 = 0.2;
+
+// A log must fall due before it is full, and a retry must find its id after several compactions.
+const _: () = assert!(COMPACT_BYTES < LOG_BYTES_MAX && OP_BYTES_MAX < LOG_BYTES_MAX);
+const _: () = assert!(COMPACT_OPS_MIN < COMPACT_OPS_MAX && COMPACT_OPS_MAX < SEEN_IDS);
+
+/// A hold is delivered up to this age.
+pub const HOLD_DELIVERY: f64 = 7.0 * DAY;
+/// A hold is refunded past this age.
+pub const HOLD_REFUND: f64 = HOLD_DELIVERY + DAY;
+/// A tombstone turns deliveries away for this long.
+pub const TOMB: f64 = 8.0 * DAY;
+/// An applied name is kept for at least this long.
+pub const NAME_LIFE: f64 = 30.0 * DAY;
+/// A booking is held for this long, unless it says otherwise.
+pub const BOOKING_HOLD: f64 = 15.0 * MINUTE;
+/// A booking lapses this long after it is late, so that a hand-over cannot race its return.
+pub const BOOKING_MARGIN: f64 = 10.0 * MINUTE;
+
+// A hold rests between the two, so that a delivery cannot race a refund.
+const _: () = assert!(HOLD_DELIVERY < HOLD_REFUND);
+// An erased key must not be paid by a transfer that began before the erase.
+const _: () = assert!(HOLD_REFUND <= TOMB);
+// A refund asks the receiver, whose proof of delivery must still be there.
+const _: () = assert!(HOLD_REFUND < NAME_LIFE && BOOKING_HOLD + BOOKING_MARGIN < NAME_LIFE);
+
+/// A datastore's name, a key, and a transaction's id.
+pub const KEY_BYTES_MAX: usize = 50;
+/// A store's name, which leaves room for the `_Tx` of its markers.
+pub const STORE_NAME_BYTES_MAX: usize = KEY_BYTES_MAX - "_Tx".len();

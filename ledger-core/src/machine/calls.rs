@@ -1,0 +1,72 @@
+//! Answers each call, and keeps what the host refers to by number.
+
+use alloc::boxed::Box;
+use alloc::format;
+use alloc::rc::Rc;
+use core::cell::RefCell;
+
+use hashbrown::HashMap;
+
+use super::port::{HostReducer, Port};
+use super::{Answer, Call, FoldReport, GameId, StateId};
+use crate::Error;
+use crate::fold::{Game, State, Verdict};
+use crate::record::Record;
+use crate::value::{Packed, fingerprint};
+
+#[derive(Default)]
+pub struct Registry {
+    games: RefCell<HashMap<GameId, Rc<Game>>>,
+    states: RefCell<HashMap<StateId, State>>,
+}
+
+impl Registry {
+    fn game(&self, id: GameId) -> Result<Rc<Game>, Error> {
+        self.games.borrow().get(&id).cloned().ok_or_else(|| Error::Misuse(format!("game {id} is not defined")))
+    }
+
+    fn state(&self, id: StateId) -> Result<State, Error> {
+        self.states.borrow().get(&id).cloned().ok_or_else(|| Error::Misuse(format!("state {id} is not kept")))
+    }
+
+    pub async fn answer(&self, call: Call, port: &Rc<Port>) -> Result<Answer, Error> {
+        Ok(match call {
+            Call::Define { game, definition } => {
+                let defined = Game::new(definition, Rc::new(HostReducer { port: port.clone(), game }))?;
+                self.games.borrow_mut().insert(game, Rc::new(defined));
+                Answer::Done
+            }
+            Call::Forget { game } => {
+                self.games.borrow_mut().remove(&game);
+                Answer::Done
+            }
+            Call::Fold { game, record, into } => {
+                let record = Record::parse(&record)?;
+                let folded = self.game(game)?.fold(&record).await?;
+                let applied = folded.verdicts.iter().map(Verdict::is_applied).collect();
+                let report = FoldReport { applied, warnings: folded.warnings(&record) };
+                self.states.borrow_mut().insert(into, folded.state);
+                Answer::Folded(report)
+            }
+            Call::Pack { state } => Answer::Value(self.state(state)?.pack().await?),
+            Call::Measure { state } => Answer::Size(self.state(state)?.measure().await?),
+            Call::Release { state } => {
+                self.states.borrow_mut().remove(&state);
+                Answer::Done
+            }
+            Call::Compact { game, record, guards } => {
+                Answer::Compacted(self.game(game)?.compact(&Record::parse(&record)?, guards).await?)
+            }
+            Call::Explain { game, record } => {
+                Answer::Explained(Box::new(self.game(game)?.explain(&Record::parse(&record)?).await?))
+            }
+            Call::Decode { text } => Answer::Value(Packed::from_json(&text)?),
+            Call::Encode { value } => Answer::Json(value.to_json()),
+            Call::MeasureValue { value } => Answer::Size(value.view().measure()),
+            Call::Fingerprint { value } => {
+                let canonical_text = fingerprint::canonical_text(value.view());
+                Answer::Fingerprint { fingerprint: fingerprint::of_text(&canonical_text), canonical_text }
+            }
+        })
+    }
+}

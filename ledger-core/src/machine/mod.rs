@@ -1,0 +1,47 @@
+//! The whole core behind one function from messages to messages.
+//!
+//! A host hands a [`Machine`] one [`Input`] and gets back what came of it: answers to calls, and requests that it must
+//! reply to. The machine never calls its host, so the host's code is free to call the machine again while it serves a
+//! request. The WebAssembly module is this, with the messages in postcard.
+
+mod calls;
+mod messages;
+mod port;
+
+use alloc::rc::Rc;
+use alloc::vec::Vec;
+
+use calls::Registry;
+pub use messages::{Answer, Call, CallId, FoldReport, GameId, Input, Output, Reply, Request, RequestId, StateId};
+use port::Port;
+
+use crate::world::tasks::Tasks;
+
+/// Changes whenever the encoding of a message does.
+pub const INTERFACE_VERSION: u32 = 1;
+
+/// One instance of the core, with its games and the calls under way.
+#[derive(Default)]
+pub struct Machine {
+    port: Rc<Port>,
+    registry: Rc<Registry>,
+    tasks: Tasks,
+}
+
+impl Machine {
+    /// Takes `input`, and runs until every call is waiting for the host. Requests must be served in the order given.
+    pub fn step(&mut self, input: Input) -> Vec<Output> {
+        match input {
+            Input::Call { id, call } => {
+                let (port, registry) = (self.port.clone(), self.registry.clone());
+                self.tasks.spawner().spawn(async move {
+                    let answer = registry.answer(call, &port).await;
+                    port.send(Output::Answer { id, answer });
+                });
+            }
+            Input::Reply { id, reply } => self.port.deliver(id, reply),
+        }
+        self.tasks.run_until_stalled();
+        self.port.take_outputs()
+    }
+}

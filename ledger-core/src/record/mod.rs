@@ -1,0 +1,104 @@
+//! The stored record: a snapshot, the log of ops on top of it, and the ids of ops already compacted.
+
+mod op;
+mod other_versions;
+mod read;
+mod seen;
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use crate::limits::{COMPACT_BYTES, COMPACT_OPS_MAX, COMPACT_OPS_MIN, COMPACT_SHARE};
+use crate::value::{Flaw, Packed, Unstorable, View, table_bytes};
+pub use op::{BuiltIn, Op};
+pub use read::Oddity;
+pub use seen::Seen;
+
+/// The record format that Ledger 4.0.6 writes.
+const ENVELOPE: f64 = 1.0;
+
+/// What is stored under one key. A missing key is the default record.
+///
+/// ```
+/// use ledger_core::record::Record;
+///
+/// let record = Record::parse(r#"{"Ops": [{"Id": "a:2", "Kind": "Earn"}], "Seen": ["a:1"]}"#).unwrap();
+/// assert!(record.carries("a:1") && record.carries("a:2") && !record.carries("a:3"));
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    /// The state before `ops`. Always a table.
+    pub snapshot: Option<Packed>,
+    /// The well-formed ops, oldest first.
+    pub ops: Vec<Op>,
+    /// The ids of ops that were compacted away.
+    pub seen: Seen,
+    /// The migrations that the snapshot has been through.
+    pub version: Option<f64>,
+    /// The migrations that a reader must know.
+    pub floor: Option<f64>,
+    /// The size of the snapshot when it was written.
+    pub bytes: Option<f64>,
+    /// When the key was erased.
+    pub erased: Option<f64>,
+    /// What we do not understand in it. Such a record folds as it does in the game, but must not be written.
+    pub oddities: Vec<Oddity>,
+}
+
+impl Record {
+    /// Whether `id` is in the log or was compacted from it lately.
+    pub fn carries(&self, id: &str) -> bool {
+        self.ops.iter().any(|op| op.get("Id") == id.into()) || self.seen.contains(id)
+    }
+
+    /// The size of the log as an array.
+    pub fn log_bytes(&self) -> u64 {
+        table_bytes(self.ops.len(), self.ops.iter().map(Op::size).sum())
+    }
+
+    /// The size of the snapshot: as recorded, or else measured.
+    pub fn snapshot_bytes(&self) -> f64 {
+        self.bytes.unwrap_or_else(|| self.snapshot.as_ref().map_or(0, |snapshot| snapshot.view().size()) as f64)
+    }
+
+    /// Whether a writer would compact the record now.
+    pub fn is_due_for_compaction(&self) -> bool {
+        is_due_for_compaction(self.ops.len(), self.log_bytes(), || self.snapshot_bytes())
+    }
+
+    /// The text to store.
+    pub fn to_json(&self) -> Result<String, Unstorable> {
+        let flaw = |error| Flaw::Foreign(alloc::format!("an op or a snapshot with {error}"));
+        serde_json::to_string(self).map_err(|error| Unstorable { path: Vec::new(), flaw: flaw(error) })
+    }
+}
+
+/// Whether a log of `op_count` ops and `log_bytes` is worth rewriting the record for.
+pub fn is_due_for_compaction(op_count: usize, log_bytes: u64, snapshot_bytes: impl FnOnce() -> f64) -> bool {
+    op_count >= COMPACT_OPS_MAX
+        || log_bytes >= COMPACT_BYTES
+        || op_count >= COMPACT_OPS_MIN && log_bytes as f64 >= snapshot_bytes() * COMPACT_SHARE
+}
+
+/// The stored form, for JSON serializers.
+impl Serialize for Record {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let optional = [
+            ("Envelope", ENVELOPE.into()),
+            ("Version", self.version.into()),
+            ("Floor", self.floor.into()),
+            ("Erased", self.erased.into()),
+            ("Bytes", self.bytes.into()),
+            ("Snapshot", View::from(self.snapshot.as_ref().map(Packed::view))),
+        ];
+        let mut object = serializer.serialize_map(None)?;
+        for (name, value) in optional.iter().filter(|(_, value)| !value.is_nil()) {
+            object.serialize_entry(name, value)?;
+        }
+        object.serialize_entry("Ops", &self.ops.iter().map(Op::view).collect::<Vec<_>>())?;
+        object.serialize_entry("Seen", &self.seen)?;
+        object.end()
+    }
+}

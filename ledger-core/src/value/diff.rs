@@ -1,0 +1,60 @@
+//! Where two values differ.
+
+use alloc::collections::BTreeMap;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Packed, View};
+
+/// One place where two values differ. An absent side is [`View::Nil`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    /// The keys that lead there. Array positions count from 1.
+    pub path: Vec<String>,
+    /// What the first value has there.
+    pub before: Packed,
+    /// What the second value has there.
+    pub after: Packed,
+}
+
+/// Every place where the two differ, in order of their keys. Tables on both sides are entered, not reported.
+///
+/// ```
+/// use ledger_core::value::{Packed, diff};
+///
+/// let [before, after] = [r#"{"Bag": [1, 2]}"#, r#"{"Bag": [1, 3]}"#].map(|json| Packed::from_json(json).unwrap());
+/// assert_eq!(diff(before.view(), after.view())[0].path, ["Bag", "2"]);
+/// ```
+pub fn diff(before: View<'_>, after: View<'_>) -> Vec<Change> {
+    let mut changes = Vec::new();
+    compare(before, after, &mut Vec::new(), &mut changes);
+    changes
+}
+
+fn compare<'a>(before: View<'a>, after: View<'a>, path: &mut Vec<View<'a>>, changes: &mut Vec<Change>) {
+    match (before, after) {
+        _ if before == after => {}
+        (View::Number(before), View::Number(after)) if before.is_nan() && after.is_nan() => {}
+        (View::Table(before), View::Table(after)) => {
+            let mut sides = BTreeMap::new();
+            for (side, table) in [before, after].into_iter().enumerate() {
+                for (key, value) in table.entries() {
+                    // The bits of positive numbers sort as the numbers do.
+                    let order = (key.as_bytes(), key.as_number().map(f64::to_bits), key.is_truthy());
+                    sides.entry(order).or_insert((key, [View::Nil; 2])).1[side] = value;
+                }
+            }
+            for (key, [before, after]) in sides.into_values() {
+                path.push(key);
+                compare(before, after, path, changes);
+                path.pop();
+            }
+        }
+        _ => {
+            let path = path.iter().map(|key| key.path_step()).collect();
+            changes.push(Change { path, before: before.into(), after: after.into() });
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! A value as JSON.
+
+use alloc::string::{String, ToString};
+
+use serde::ser::{Error, Serialize, Serializer};
+
+use super::wrapper;
+use crate::value::number::as_whole;
+use crate::value::{Flaw, Packed, Unstorable, View};
+
+impl Packed {
+    /// The value as JSON text, with its fields in their own order. Anything read from JSON can be written back.
+    pub fn to_json(&self) -> Result<String, Unstorable> {
+        self.view().to_json()
+    }
+}
+
+impl View<'_> {
+    /// See [`Packed::to_json`].
+    pub fn to_json(self) -> Result<String, Unstorable> {
+        serde_json::to_string(&self).map_err(|error| {
+            // Measuring finds where the flaw is.
+            self.measure().err().unwrap_or(Unstorable { path: [].into(), flaw: Flaw::Foreign(error.to_string()) })
+        })
+    }
+}
+
+/// The stored form, for JSON serializers. An empty table is `[]`.
+impl Serialize for View<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            View::Nil => serializer.serialize_unit(),
+            View::Boolean(flag) => serializer.serialize_bool(flag),
+            View::Number(number) => match as_whole(number) {
+                Some(whole) if whole != 0 || number.is_sign_positive() => serializer.serialize_i64(whole),
+                _ if number.is_finite() => serializer.serialize_f64(number),
+                _ => wrapper::serialize_not_finite(number, serializer),
+            },
+            View::String(_) => Text(*self).serialize(serializer),
+            View::Buffer(contents) => wrapper::serialize_buffer(contents, serializer),
+            View::Table(table) if table.field_count() == 0 => serializer.collect_seq(table.list()),
+            View::Table(table) if table.list_len() == 0 => {
+                serializer.collect_map(table.fields().map(|(key, value)| (Text(key), value)))
+            }
+            View::Table(_) => Err(Error::custom(Flaw::MixedKeys)),
+            View::Unstorable(_) | View::Measured(_) => Err(Error::custom(self.describe())),
+        }
+    }
+}
+
+/// A value that has to be text. Left to itself, a serializer would turn a number key into a string.
+struct Text<'a>(View<'a>);
+
+impl Serialize for Text<'_> {
+    #[inline]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.0.as_str().ok_or_else(|| Error::custom(Flaw::NotUtf8))?)
+    }
+}

@@ -1,0 +1,23 @@
+//! Luau's values as Ledger stores them: what is storable, how big it is, its JSON and its fingerprint.
+//!
+//! A value has two forms. [`Packed`] is one flat run of bytes, read in place through a [`View`]: the rules work on it,
+//! and it crosses to hosts as it is. [`Value`] is a tree that is easy to build and change, for Rust callers.
+
+mod diff;
+pub mod fingerprint;
+mod json;
+pub mod number;
+mod packed;
+mod size;
+mod tree;
+mod view;
+mod writer;
+
+pub use diff::{Change, diff};
+pub use json::JsonError;
+pub use packed::Packed;
+pub use size::{Flaw, Unstorable};
+pub(crate) use size::{Measure, field_bytes, measure_outline, table_bytes};
+pub use tree::{Table, Value};
+pub use view::{TableView, View};
+pub use writer::{OpenTable, Writer};

@@ -1,0 +1,239 @@
+//! What can be stored, and how big Ledger takes it to be. Size is not always the length of the JSON.
+
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+
+use serde::{Deserialize, Serialize};
+
+use super::number::{NumberText, as_whole};
+use super::{TableView, Value, View};
+use crate::limits::NESTING_MAX;
+
+/// Why a value cannot be stored, and where.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{}{}{flaw}", path.join("."), if path.is_empty() { "" } else { " is " })]
+pub struct Unstorable {
+    /// The keys that lead to the flaw.
+    pub path: Vec<String>,
+    /// What is there.
+    pub flaw: Flaw,
+}
+
+/// Something that a datastore cannot hold.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum Flaw {
+    #[error("a number that is not finite")]
+    NotFinite,
+    #[error("text that is not valid UTF-8")]
+    NotUtf8,
+    #[error("a gap in an array")]
+    Gap,
+    #[error("a table whose keys are neither 1 to n nor all strings")]
+    MixedKeys,
+    #[error("a table nested more than {NESTING_MAX} deep")]
+    TooDeep,
+    #[error("{0}")]
+    Foreign(String),
+}
+
+/// What is worth remembering about a storable table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Measure {
+    /// Its size.
+    pub bytes: u64,
+    /// The tables on its longest path, itself included.
+    pub height: u8,
+}
+
+impl Measure {
+    /// The form a host keeps, and hands back as [`View::Measured`].
+    pub(crate) fn token(self) -> u64 {
+        self.bytes.min(u64::MAX >> 8) << 8 | u64::from(self.height)
+    }
+
+    fn from_token(token: u64) -> Self {
+        Self { bytes: token >> 8, height: token as u8 }
+    }
+}
+
+impl View<'_> {
+    /// The size of the value, whether or not it can be stored.
+    pub fn size(self) -> u64 {
+        Walk::default().value(self, 0).bytes
+    }
+
+    /// The size of the value if it can be stored.
+    ///
+    /// ```
+    /// use ledger_core::value::Packed;
+    ///
+    /// let size = |json| Packed::from_json(json).unwrap().view().measure();
+    /// assert_eq!(size(r#"{"Gold": 100}"#), Ok(12));
+    /// assert_eq!(size(r#"{"Bag": [1, null, 3]}"#).unwrap_err().to_string(), "Bag.2 is a gap in an array");
+    /// ```
+    pub fn measure(self) -> Result<u64, Unstorable> {
+        Walk::default().finish(self)
+    }
+}
+
+/// Measures an outline, and gives the token of each table written out below its top, in the order they close.
+pub(crate) fn measure_outline(outline: View<'_>) -> Result<(u64, Vec<u64>), Unstorable> {
+    let mut walk = Walk { tokens: Some(Vec::new()), ..Walk::default() };
+    let bytes = walk.finish(outline)?;
+    let mut tokens = walk.tokens.unwrap_or_default();
+    tokens.pop();
+    Ok((bytes, tokens))
+}
+
+/// What one field adds to a table that lies `depth` tables deep, if it can be stored there.
+pub(crate) fn field_bytes(key: View<'_>, value: View<'_>, depth: u32) -> Option<u64> {
+    let mut walk = Walk::default();
+    let bytes = walk.field(key, value, depth).bytes;
+    walk.flaw.is_none().then_some(bytes)
+}
+
+/// The size of a table of `count` entries that add `entry_bytes` in all: two brackets, and a comma between entries.
+pub(crate) fn table_bytes(count: usize, entry_bytes: u64) -> u64 {
+    entry_bytes.saturating_add(2 + count.saturating_sub(1) as u64)
+}
+
+/// The bytes that each byte of a string costs beyond its own.
+const ESCAPE_BYTES: [u8; 256] = {
+    let mut extra = [0; 256];
+    let mut byte = 0;
+    while byte < extra.len() {
+        extra[byte] = match byte as u8 {
+            8 | 9 | 10 | 12 | 13 | b'"' | b'\\' => 1,
+            0..32 => 5,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    extra
+};
+
+#[derive(Default)]
+struct Walk {
+    /// The first one found. Its path grows backwards as the walk returns.
+    flaw: Option<Unstorable>,
+    tokens: Option<Vec<u64>>,
+}
+
+impl Walk {
+    fn finish(&mut self, value: View<'_>) -> Result<u64, Unstorable> {
+        let measure = self.value(value, 0);
+        let Some(mut unstorable) = self.flaw.take() else { return Ok(measure.bytes) };
+        unstorable.path.reverse();
+        Err(unstorable)
+    }
+
+    #[cold]
+    fn found(&mut self, flaw: Flaw) {
+        self.flaw.get_or_insert(Unstorable { path: Vec::new(), flaw });
+    }
+
+    /// `depth` is the number of tables around `value`.
+    #[inline(always)]
+    fn value(&mut self, value: View<'_>, depth: u32) -> Measure {
+        let bytes = match value {
+            View::Table(table) => return self.table(table, depth + 1),
+            View::Measured(token) => {
+                let measure = Measure::from_token(token);
+                if depth + u32::from(measure.height) > NESTING_MAX {
+                    self.found(Flaw::TooDeep);
+                }
+                return measure;
+            }
+            View::Nil => 0,
+            View::Boolean(flag) => 5 - u64::from(flag),
+            View::Number(number) => self.number(number),
+            View::String(text) => self.string(text),
+            View::Buffer(contents) => 35 + 4 * (contents.len() as u64).div_ceil(3),
+            View::Unstorable(_) => {
+                self.found(Flaw::Foreign(value.describe().into()));
+                0
+            }
+        };
+        Measure { bytes, height: 0 }
+    }
+
+    #[inline]
+    fn number(&mut self, number: f64) -> u64 {
+        if let Some(whole) = as_whole(number) {
+            return u64::from(whole.unsigned_abs().checked_ilog10().unwrap_or(0)) + 1 + u64::from(whole < 0);
+        }
+        if !number.is_finite() {
+            self.found(Flaw::NotFinite);
+        }
+        NumberText::of(number).as_bytes().len() as u64 + 3
+    }
+
+    #[inline]
+    fn string(&mut self, text: &[u8]) -> u64 {
+        let (mut bytes, mut all_bits) = (2 + text.len() as u64, 0);
+        for &byte in text {
+            bytes += u64::from(ESCAPE_BYTES[usize::from(byte)]);
+            all_bits |= byte;
+        }
+        if !all_bits.is_ascii() && core::str::from_utf8(text).is_err() {
+            self.found(Flaw::NotUtf8);
+        }
+        bytes
+    }
+
+    fn table(&mut self, table: TableView<'_>, depth: u32) -> Measure {
+        if depth > NESTING_MAX {
+            self.found(Flaw::TooDeep);
+        } else if table.list_len() > 0 && table.field_count() > 0 {
+            self.found(Flaw::MixedKeys);
+        }
+        let mut total = Measure::default();
+        let mut add = |entry: Measure| {
+            total = Measure { bytes: total.bytes.saturating_add(entry.bytes), height: total.height.max(entry.height) };
+        };
+        for (position, item) in (1u32..).zip(table.list()) {
+            add(self.entry(View::Number(position.into()), item, depth));
+        }
+        for (key, value) in table.fields() {
+            add(self.field(key, value, depth));
+        }
+        let bytes = table_bytes(table.list_len() + table.field_count(), total.bytes);
+        let measure = Measure { bytes, height: total.height.saturating_add(1) };
+        if let Some(tokens) = &mut self.tokens {
+            tokens.push(measure.token());
+        }
+        measure
+    }
+
+    #[inline(always)]
+    fn field(&mut self, key: View<'_>, value: View<'_>, depth: u32) -> Measure {
+        let key_bytes = key.as_bytes().map(|key| self.string(key) + 1);
+        if key_bytes.is_none() {
+            self.found(Flaw::MixedKeys);
+        }
+        let measure = self.entry(key, value, depth);
+        Measure { bytes: measure.bytes + key_bytes.unwrap_or(0), ..measure }
+    }
+
+    #[inline(always)]
+    fn entry(&mut self, key: View<'_>, value: View<'_>, depth: u32) -> Measure {
+        let sound_before = self.flaw.is_none();
+        if value.is_nil() {
+            self.found(Flaw::Gap);
+        }
+        let measure = self.value(value, depth);
+        if sound_before && let Some(unstorable) = &mut self.flaw {
+            unstorable.path.push(key.path_step());
+        }
+        measure
+    }
+}
+
+impl View<'_> {
+    /// A key as it is written in a dotted path.
+    #[cold]
+    pub(crate) fn path_step(self) -> String {
+        self.as_bytes().map_or_else(|| Value::from(self).to_string(), |text| String::from_utf8_lossy(text).into())
+    }
+}

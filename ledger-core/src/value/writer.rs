@@ -1,0 +1,106 @@
+//! Builds a packed value front to back.
+
+use alloc::vec::Vec;
+
+use super::view::{TABLE_HEADER_BYTES, tag, take};
+use super::{Packed, TableView, View};
+
+/// Builds one [`Packed`] value.
+#[derive(Debug, Default)]
+pub struct Writer {
+    bytes: Vec<u8>,
+}
+
+/// A table whose entries are being written: first its list, then the key and value of each field.
+#[derive(Clone, Copy, Debug)]
+pub struct OpenTable {
+    start: usize,
+}
+
+impl Writer {
+    /// A writer with room for `bytes`.
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes) }
+    }
+
+    /// The bytes written so far.
+    #[inline]
+    pub fn position(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Takes back everything written since `position`.
+    #[inline]
+    pub fn rewind(&mut self, position: usize) {
+        self.bytes.truncate(position);
+    }
+
+    /// Writes a whole value.
+    #[inline(always)]
+    pub fn value(&mut self, value: View<'_>) {
+        match value {
+            View::Nil => self.bytes.push(tag::NIL),
+            View::Boolean(flag) => self.bytes.push(if flag { tag::TRUE } else { tag::FALSE }),
+            View::Number(number) => self.word(tag::NUMBER, number.to_bits()),
+            View::String(text) => self.sized(tag::STRING, text),
+            View::Buffer(contents) => self.sized(tag::BUFFER, contents),
+            View::Table(table) => self.bytes.extend_from_slice(table.bytes),
+            View::Unstorable(what) => self.sized(tag::UNSTORABLE, what),
+            View::Measured(token) => self.word(tag::MEASURED, token),
+        }
+    }
+
+    #[inline]
+    fn word(&mut self, tag: u8, word: u64) {
+        let mut bytes = [tag; 9];
+        bytes[1..].copy_from_slice(&word.to_le_bytes());
+        self.bytes.extend_from_slice(&bytes);
+    }
+
+    #[inline]
+    fn sized(&mut self, tag: u8, contents: &[u8]) {
+        let mut header = [tag; 5];
+        header[1..].copy_from_slice(&(contents.len() as u32).to_le_bytes());
+        self.bytes.extend_from_slice(&header);
+        self.bytes.extend_from_slice(contents);
+    }
+
+    /// Begins a table.
+    #[inline]
+    pub fn open_table(&mut self) -> OpenTable {
+        let start = self.position();
+        self.bytes.extend_from_slice(TableView::EMPTY.bytes);
+        OpenTable { start }
+    }
+
+    /// Ends a table, given how many of each kind of entry were written.
+    #[inline]
+    pub fn close_table(&mut self, table: OpenTable, list_len: usize, field_count: usize) {
+        let body_bytes = self.position() - table.start - TABLE_HEADER_BYTES;
+        let counts = [body_bytes, list_len, field_count].map(|count| (count as u32).to_le_bytes());
+        self.bytes[table.start + 1..][..TABLE_HEADER_BYTES - 1].copy_from_slice(counts.as_flattened());
+    }
+
+    /// Writes a whole table.
+    pub fn table<'a>(
+        &mut self,
+        list: impl IntoIterator<Item = View<'a>>,
+        fields: impl IntoIterator<Item = (View<'a>, View<'a>)>,
+    ) {
+        let table = self.open_table();
+        let list_len = list.into_iter().map(|item| self.value(item)).count();
+        let field_count = fields.into_iter().map(|(key, value)| (self.value(key), self.value(value))).count();
+        self.close_table(table, list_len, field_count);
+    }
+
+    /// The value that begins at `position`.
+    #[inline]
+    pub(super) fn written_at(&self, position: usize) -> View<'_> {
+        take(&mut &self.bytes[position..]).unwrap_or_default()
+    }
+
+    /// The finished value.
+    pub fn finish(self) -> Packed {
+        Packed::from_bytes(self.bytes.into())
+    }
+}

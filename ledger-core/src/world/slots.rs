@@ -1,0 +1,98 @@
+//! The core's end of a [`Reducer`]: owned slots, and orders that wait for the next question.
+
+use alloc::format;
+use alloc::rc::Rc;
+use alloc::vec::Vec;
+use core::cell::{Cell, RefCell};
+
+use super::reducer::{Batch, Failure, Order, Question, Reduced, Reducer, Reply, Slot};
+use crate::Error;
+use crate::value::Packed;
+
+/// The slots of one reducer's host.
+#[derive(Clone)]
+pub struct Slots(Rc<Shared>);
+
+struct Shared {
+    reducer: Rc<dyn Reducer>,
+    orders: RefCell<Vec<Order>>,
+    free: RefCell<Vec<Slot>>,
+    count: Cell<Slot>,
+}
+
+/// Keeps a slot's value alive.
+#[derive(Clone)]
+pub struct Handle(Rc<Owned>);
+
+struct Owned {
+    slot: Slot,
+    slots: Slots,
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // The number can be used again at once, since the host sees this order before any that follows.
+        self.slots.order(Order::Release { slot: self.slot });
+        self.slots.0.free.borrow_mut().push(self.slot);
+    }
+}
+
+impl Handle {
+    pub fn slot(&self) -> Slot {
+        self.0.slot
+    }
+
+    pub fn slots(&self) -> &Slots {
+        &self.0.slots
+    }
+}
+
+impl Slots {
+    pub fn new(reducer: Rc<dyn Reducer>) -> Self {
+        Self(Rc::new(Shared { reducer, orders: RefCell::default(), free: RefCell::default(), count: Cell::new(0) }))
+    }
+
+    /// An empty slot.
+    pub fn allocate(&self) -> Handle {
+        let slot = self.0.free.borrow_mut().pop().unwrap_or_else(|| self.0.count.replace(self.0.count.get() + 1));
+        Handle(Rc::new(Owned { slot, slots: self.clone() }))
+    }
+
+    pub fn order(&self, order: Order) {
+        self.0.orders.borrow_mut().push(order);
+    }
+
+    /// A slot holding a new, writable copy of `value`.
+    pub fn load(&self, value: Packed) -> Handle {
+        let handle = self.allocate();
+        self.order(Order::Load { into: handle.slot(), value });
+        handle
+    }
+
+    async fn ask(&self, question: Question) -> Result<Reply, Error> {
+        let batch = Batch { orders: self.0.orders.take(), question };
+        self.0.reducer.serve(batch).await.map_err(Error::Halted)
+    }
+
+    pub async fn ask_outcome(&self, question: Question) -> Result<Result<(), Failure>, Error> {
+        match self.ask(question).await? {
+            Reply::Done => Ok(Ok(())),
+            Reply::Failed(failure) => Ok(Err(failure)),
+            _ => Err(unexpected("an outcome")),
+        }
+    }
+
+    pub async fn ask_value(&self, question: Question) -> Result<Packed, Error> {
+        let Reply::Value(value) = self.ask(question).await? else { return Err(unexpected("a value")) };
+        Ok(value)
+    }
+
+    pub async fn ask_reduced(&self, question: Question) -> Result<Reduced, Error> {
+        let Reply::Reduced(reduced) = self.ask(question).await? else { return Err(unexpected("a run of ops")) };
+        Ok(reduced)
+    }
+}
+
+pub fn unexpected(wanted: &str) -> Error {
+    Error::Engine(format!("the reducer's host did not reply with {wanted}"))
+}
