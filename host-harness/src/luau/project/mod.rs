@@ -1,1 +1,173 @@
-//! Loads a game from its files.
+//! Loads a game's stores from its own files, unmodified.
+//!
+//! [`Project`] resolves requires and needs no VM. [`load`] runs the game's scripts on it, with a Ledger that only
+//! notes the options of each store.
+
+pub(super) mod doubt;
+pub(super) mod files;
+mod layout;
+mod package;
+mod resolve;
+mod rojo;
+mod tree;
+
+use std::path::{Path, PathBuf};
+
+use mlua::Table;
+
+pub use layout::Project;
+pub use resolve::Target;
+pub use tree::{Node, NodeId, OPAQUE, Tree};
+
+pub use super::roblox::Options;
+use super::roblox::{Failure, Server};
+use super::{Sandbox, guard};
+
+/// Why a game, or one of its stores, cannot be used.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum LoadError {
+    /// A file cannot be read, or the game's Luau failed or passed a limit.
+    #[error("{0}")]
+    Failed(String),
+    /// The game ran, and built no store.
+    #[error("{0} builds no store: it neither calls Ledger.New nor returns a table with a Reducer")]
+    NoStore(String),
+    /// There are several stores, and none was chosen.
+    #[error("the game has several stores; choose one with --store: {}", .0.join(", "))]
+    SeveralStores(Vec<String>),
+    /// No store has the chosen name.
+    #[error("the game has no store named {name:?}; it has: {}", .stores.join(", "))]
+    UnknownStore {
+        /// The name that was chosen.
+        name: String,
+        /// The names of the game's stores.
+        stores: Vec<String>,
+    },
+    /// A script that takes part in setting the store up did not finish.
+    #[error("the store {name:?} may be only half set up, because a script that it depends on failed: {failure}")]
+    HalfConfigured {
+        /// The store.
+        name: String,
+        /// What failed.
+        failure: String,
+    },
+}
+
+impl From<mlua::Error> for LoadError {
+    fn from(error: mlua::Error) -> Self {
+        Self::Failed(super::roblox::message_of(&error))
+    }
+}
+
+/// One call of `Ledger.New`.
+#[derive(Clone, Debug)]
+pub struct Store {
+    /// Its `Name`.
+    pub name: String,
+    /// The table that `Ledger.New` was given.
+    pub options: Table,
+}
+
+/// A game whose scripts have run.
+pub struct LoadedGame {
+    server: Server,
+    stores: Vec<(Store, Option<LoadError>)>,
+    /// The failure of a script that would have built another store.
+    missing: Option<LoadError>,
+}
+
+/// Loads a file that returns a store's options, a script that calls `Ledger.New`, or a project's folder or file.
+///
+/// ```no_run
+/// use host_harness::luau::project::{self, Options};
+///
+/// let game = project::load("examples/rojo-game", Options::default())?;
+/// assert_eq!(game.store_names(), ["Guilds", "Profiles"]);
+/// # Ok::<(), project::LoadError>(())
+/// ```
+pub fn load(path: impl AsRef<Path>, options: Options) -> Result<LoadedGame, LoadError> {
+    let path = files::real(path.as_ref()).map_err(LoadError::Failed)?;
+    let server = Server::loading(&path, options)?;
+    let stopped = |cause| LoadError::Failed(format!("{} did not finish loading: {cause}", files::shown(&path)));
+    guard::guarded(guard::TIME_MAX, || run_scripts(&server, &path)).map_err(stopped)??;
+    let captured = server.finish_loading()?;
+    let (requires, failures) = (server.requires(), server.failures());
+    let failed = |failure: &Failure| LoadError::Failed(failure.to_string());
+    let of_entry = failures.iter().find(|failure| failure.file.as_ref() == Some(&path));
+    let declaring = || failures.iter().find(|failure| failure.file.as_deref().is_some_and(doubt::declares_store));
+    if let Some(failure) = of_entry.or(captured.is_empty().then(|| declaring().or(failures.first())).flatten()) {
+        return Err(failed(failure));
+    }
+    if captured.is_empty() {
+        return Err(LoadError::NoStore(files::shown(&path)));
+    }
+    let mut stores = Vec::new();
+    for (options, builders) in captured {
+        let name = options.raw_get::<String>("Name").unwrap_or_default();
+        let doubt = doubt::first_doubt(&builders, &requires, &failures)
+            .map(|failure| LoadError::HalfConfigured { name: name.clone(), failure: failure.to_string() });
+        stores.push((Store { name, options }, doubt));
+    }
+    stores.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
+    Ok(LoadedGame { missing: declaring().map(failed), server, stores })
+}
+
+fn run_scripts(server: &Server, path: &Path) -> Result<(), LoadError> {
+    if !layout::is_whole(path) {
+        return Ok(server.load_files(&[path.to_owned()], "entry")?);
+    }
+    let (scripts, mut modules) = server.with_project(Project::server_files)?;
+    server.load_files(&scripts, "script")?;
+    // A store's module may be required only once a player joins.
+    let is_test = |file: &PathBuf| [".spec.", ".test."].iter().any(|mark| files::name_of(file).contains(mark));
+    modules.retain(|file| !is_test(file) && doubt::declares_store(file) && !package::is_main(file, path));
+    Ok(server.load_files(&modules, "spare")?)
+}
+
+impl LoadedGame {
+    /// The VM that holds the stores' options.
+    pub fn sandbox(&self) -> &Sandbox {
+        self.server.sandbox()
+    }
+
+    /// The environment the game ran in, which knows its requires, its failures and its use of clocks.
+    pub fn server(&self) -> &Server {
+        &self.server
+    }
+
+    /// The names of the stores, in order.
+    pub fn store_names(&self) -> Vec<String> {
+        self.stores.iter().map(|(store, _)| store.name.clone()).collect()
+    }
+
+    /// The store of that name, or the only one.
+    pub fn store(&self, name: Option<&str>) -> Result<&Store, LoadError> {
+        let (store, doubt) = match (name, self.stores.as_slice()) {
+            (Some(name), stores) => stores.iter().find(|(store, _)| store.name == name).ok_or_else(|| {
+                let unknown = || LoadError::UnknownStore { name: name.to_owned(), stores: self.store_names() };
+                self.missing.clone().unwrap_or_else(unknown)
+            })?,
+            (None, [only]) => self.missing.clone().map_or(Ok(only), Err)?,
+            (None, _) => return Err(LoadError::SeveralStores(self.store_names())),
+        };
+        doubt.clone().map_or(Ok(store), Err)
+    }
+
+    /// The version of Ledger that the game's package files give, if they give exactly one.
+    pub fn ledger_version(&self) -> Option<String> {
+        let mains = self.server.requires().into_iter().filter_map(|require| match require.target {
+            Target::Ledger { main } => main,
+            _ => None,
+        });
+        let version = |project: &mut Project| {
+            let root = &project.tree.node(project.game).rules.root;
+            let versions: Vec<_> = mains.map(|main| package::version_of(&main, root)).collect();
+            Ok(if versions.is_empty() {
+                package::version_installed(&project.folder)
+            } else {
+                package::only(versions).flatten()
+            })
+        };
+        self.server.with_project(version).ok().flatten()
+    }
+}

@@ -1,1 +1,15 @@
-//! What we offer of Roblox's globals and services.
+//! As much of a Roblox game server as a game's data layer needs.
+//!
+//! What Luau sees is written in Luau, under `prelude/`, and each part is compiled when a script first names it. The
+//! prelude reaches files, time and codecs through one table of Rust functions, the host.
+
+mod encoding;
+mod globals;
+mod host;
+mod modules;
+mod report;
+mod server;
+mod values;
+
+pub use report::{Failure, Level, Output, Require, message_of};
+pub use server::{Options, Server};

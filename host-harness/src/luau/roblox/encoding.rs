@@ -1,0 +1,44 @@
+//! The host's functions behind `EncodingService` and `HttpService`. Each takes and gives strings.
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT};
+use mlua::{BString, Error};
+use ruzstd::decoding::StreamingDecoder;
+use ruzstd::encoding::{CompressionLevel, compress_to_vec};
+use ruzstd::io::Read;
+use sha2::{Digest, Sha256};
+
+use super::host::Exports;
+use crate::luau::guard;
+
+pub(super) fn install(exports: &Exports) -> mlua::Result<()> {
+    exports.add("base64Encode", |_, _, bytes: BString| Ok(STANDARD.encode(&*bytes)))?;
+    exports.add("base64Decode", |_, _, text: BString| {
+        STANDARD_PAD_INDIFFERENT
+            .decode(&*text)
+            .map(BString::from)
+            .map_err(|error| Error::runtime(format!("invalid base64: {error}")))
+    })?;
+    exports.add("hash", |_, _, (bytes, algorithm): (BString, String)| {
+        Ok(match algorithm.as_str() {
+            "Blake3" => Some(BString::from(&blake3::hash(&bytes).as_bytes()[..])),
+            "Sha256" => Some(BString::from(&Sha256::digest(&*bytes)[..])),
+            _ => None,
+        })
+    })?;
+    exports.add("compress", |_, _, bytes: BString| {
+        Ok(BString::from(compress_to_vec(&bytes[..], CompressionLevel::Fastest)))
+    })?;
+    exports.add("decompress", |_, _, bytes: BString| decompress(&bytes).map(BString::from))
+}
+
+fn decompress(compressed: &[u8]) -> mlua::Result<Vec<u8>> {
+    let invalid = |error: &dyn std::fmt::Display| Error::runtime(format!("invalid zstd data: {error}"));
+    let decoder = StreamingDecoder::new(compressed).map_err(|error| invalid(&error))?;
+    let mut bytes = Vec::new();
+    decoder.take(guard::MEMORY_MAX as u64 + 1).read_to_end(&mut bytes).map_err(|error| invalid(&error))?;
+    if bytes.len() > guard::MEMORY_MAX {
+        return Err(guard::halt(format!("a buffer decompresses to more than {} MB", guard::MEMORY_MAX >> 20)));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,69 @@
+//! Roblox's globals, each built when a script first names it.
+
+use std::rc::Rc;
+
+use mlua::{Function, Lua, MultiValue, ObjectLike, Table, Value};
+
+use super::host::{State, prelude};
+
+/// Each part of the prelude, and the globals that its `globals` table holds.
+const PROVIDED: [(&str, &[&str]); 7] = [
+    ("clocks", &["os", "tick", "time", "elapsedTime", "DateTime", "Random"]),
+    ("datatypes", &["BrickColor", "CFrame", "Color3", "Enum", "NumberRange", "UDim", "UDim2", "Vector2"]),
+    ("instance", &["game", "Game", "workspace", "Workspace", "Instance"]),
+    ("output", &["print", "warn"]),
+    ("standIn", &["pcall", "xpcall"]),
+    ("task", &["task", "wait", "spawn", "delay"]),
+    ("vector3", &["Vector3"]),
+];
+
+/// The rest of Roblox's globals. Any other name is nil, as it is in the game.
+const STOOD_IN_FOR: &str = "Axes CatalogSearchParams CellId ColorSequence ColorSequenceKeypoint Content \
+    DockWidgetPluginGuiInfo Faces File FloatCurveKey Font NumberSequence NumberSequenceKeypoint OverlapParams \
+    Path2DControlPoint PathWaypoint PhysicalProperties Ray RaycastParams Rect Region3 Region3int16 RotationCurveKey \
+    Secret SecurityCapabilities SharedTable Stats TweenInfo UniqueId UserSettings ValueCurveKey Vector2int16 \
+    Vector3int16 Version loadstring printidentity settings stats version ypcall Delay Spawn Wait ElapsedTime";
+
+pub(super) fn install(lua: &Lua, host: &Table, state: &Rc<State>) -> mlua::Result<()> {
+    let globals = lua.globals();
+    for replaced in ["os", "pcall", "xpcall", "print", "_G"] {
+        host.raw_set(replaced, globals.raw_get::<Value>(replaced)?)?;
+        globals.raw_set(replaced, Value::Nil)?;
+    }
+    watch_math_random(lua, state)?;
+    let debug: Table = globals.raw_get("debug")?;
+    for profiling in ["profilebegin", "profileend", "setmemorycategory", "resetmemorycategory"] {
+        debug.raw_set(profiling, lua.create_function(|_, ()| Ok(()))?)?;
+    }
+    // Sandboxing freezes the tables that the globals hold, and these two must stay writable.
+    let built = lua.create_table_from([("_G", lua.create_table()?), ("shared", lua.create_table()?)])?;
+    let builder = lua.create_function(|lua, (built, name): (Table, Value)| {
+        let value = build(lua, &name.to_string()?)?;
+        built.raw_set(name, &value)?;
+        Ok(value)
+    })?;
+    built.set_metatable(Some(lua.create_table_from([("__index", builder)])?))?;
+    globals.set_metatable(Some(lua.create_table_from([("__index", built)])?))
+}
+
+fn build(lua: &Lua, name: &str) -> mlua::Result<Value> {
+    if let Some((part, _)) = PROVIDED.iter().find(|(_, names)| names.contains(&name)) {
+        return prelude(lua, part)?.raw_get::<Table>("globals")?.get(name);
+    }
+    if STOOD_IN_FOR.split(' ').any(|global| global == name) {
+        return prelude(lua, "standIn")?.call_function("new", name);
+    }
+    Ok(Value::Nil)
+}
+
+/// `math` stays Luau's own table, so its other functions keep their fast paths.
+fn watch_math_random(lua: &Lua, state: &Rc<State>) -> mlua::Result<()> {
+    let math: Table = lua.globals().raw_get("math")?;
+    math.call_function::<()>("randomseed", state.random.borrow_mut().i32(..))?;
+    let (random, state): (Function, _) = (math.raw_get("random")?, state.clone());
+    let watched = lua.create_function(move |_, arguments: MultiValue| {
+        state.note("math.random");
+        random.call::<Value>(arguments)
+    })?;
+    math.raw_set("random", watched)
+}

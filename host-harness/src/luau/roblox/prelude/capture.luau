@@ -1,0 +1,97 @@
+--!strict
+-- The Ledger that a loading game gets. It notes each store's options, and touches no datastore.
+
+local host: any = ...
+
+local REASONS = "Refused Busy Spent Unresolved Closed Backlog Full Invalid Behind Held"
+
+local capture = {}
+
+local function copy(value: any, copies: { [any]: any }): any
+	if type(value) ~= "table" or copies[value] then
+		return if type(value) == "table" then copies[value] else value
+	end
+	local fresh = table.clone(value)
+	copies[value] = fresh
+	for key, inner in next, value do
+		rawset(fresh, key, copy(inner, copies))
+	end
+	return fresh
+end
+
+local function vet(value: any, path: string, seen: { [any]: boolean })
+	local standIn = host.use("standIn")
+	local description = standIn.describe(value) or (standIn.caused(value) and value)
+	if description then
+		error(`{path} comes from {description}, which is not available outside Roblox`, 0)
+	elseif type(value) == "table" and not seen[value] then
+		seen[value] = true
+		for key, inner in next, value do
+			vet(key, `a key of {path}`, seen)
+			vet(inner, `{path}.{key}`, seen)
+		end
+	end
+end
+
+-- The options, with the reducer and each migration watched.
+function capture.watched(options: any): any
+	local function watch(work: any): any
+		return if type(work) == "function" then host.use("standIn").watch(work) else work
+	end
+	vet(options, "the store's options", {})
+	local watched = table.clone(options)
+	watched.Reducer = watch(options.Reducer)
+	if type(options.Migrations) == "table" then
+		watched.Migrations = copy(options.Migrations, {})
+		for index, step in watched.Migrations do
+			if type(step) == "table" then
+				step.Apply = watch(step.Apply)
+			else
+				watched.Migrations[index] = watch(step)
+			end
+		end
+	end
+	return watched
+end
+
+local function new(options: any): any
+	if host.phase ~= "loading" then
+		host.use("standIn").touch("Ledger.New")
+		error("this server has been given no Ledger", 2)
+	end
+	vet(options, "the store's options", {})
+	if type(options) ~= "table" or type(options.Name) ~= "string" then
+		error("Ledger.New takes a table of options with a Name", 2)
+	end
+	local store = host.use("standIn").new(`the store {options.Name}`, "no store is open while a record is folded")
+	for _, earlier in host.captured do
+		if earlier.options.Name == options.Name then
+			-- A module that no script requires, such as a test's fixture, does not run in the game.
+			return if host.role == "spare" then store else error(`there is already a store named {options.Name}`, 2)
+		end
+	end
+	local builders = {}
+	for _, frame in host.use("frames").of(coroutine.running()) do
+		table.insert(builders, frame.file)
+		if frame.isTopLevel then
+			break
+		end
+	end
+	table.insert(host.captured, { options = copy(options, {}), builders = builders })
+	return store
+end
+
+local reasons = {}
+for _, reason in string.split(REASONS, " ") do
+	reasons[reason] = reason
+end
+
+local ledger: { [string]: any } = { New = new, Reason = table.freeze(reasons) }
+for _, call in { "UseMock", "UseReal", "UseClock", "Sweep", "CloseAll" } do
+	ledger[call] = function()
+		return host.use("standIn").lack(`Ledger.{call}()`)
+	end
+end
+capture.ledger = table.freeze(ledger)
+
+return capture

@@ -1,0 +1,67 @@
+use crate::support::*;
+
+const HANDLERS: (&str, &str) = ("shared/Handlers.luau", "return { Count = 1 }");
+const SETUP: &str = "local Handlers = require(RS.Shared.Handlers)";
+
+fn beside(script: &str) -> String {
+    outcome(SETUP, "return Handlers.Count", &[HANDLERS, ("server/Other.server.luau", script)])
+}
+
+#[test]
+fn an_unrelated_failure_does_not_hide_a_store() {
+    assert_eq!(beside("error('boom')"), "1");
+    assert_eq!(beside("local x ="), "1");
+    assert_eq!(
+        beside("local H = require(game.ReplicatedStorage.Shared.Handlers)\nerror(H.Count)\nprint(H.Count)"),
+        "1"
+    );
+}
+
+#[test]
+fn a_plug_in_script_takes_part_in_setting_a_store_up() {
+    assert_eq!(beside("local H = require(game.ReplicatedStorage.Shared.Handlers)\nH.Count = 2"), "2");
+}
+
+#[test]
+fn a_plug_in_script_that_fails_is_an_error() {
+    let require = "local H = require(game.ReplicatedStorage.Shared.Handlers)";
+    for script in [format!("{require}\nerror('boom')\nH.Count = 2"), format!("error('boom')\n{require}\nH.Count = 2")] {
+        assert_says(&beside(&script), "no store", "boom");
+    }
+}
+
+#[test]
+fn a_script_that_stops_after_building_its_store_is_an_error() {
+    for (rest, cause) in [("error('boom')", "boom"), ("game.Players.PlayerAdded:Wait()", "waits for something")] {
+        let game = place(&[(MAIN, &(store("", "") + rest))]);
+        assert_says(&reduce(load(&game, "")), "no store", cause);
+        assert_says(&reduce(load(&game, MAIN)), "not loaded", "Main.server.luau:5");
+    }
+}
+
+#[test]
+fn a_failed_dependency_is_an_error_even_if_the_script_caught_it() {
+    let broken = [("shared/Extra.luau", "error('boom')")];
+    assert_says(&outcome("pcall(require, RS.Shared.Extra)", "", &broken), "no store", "boom");
+}
+
+#[test]
+fn a_store_that_failed_to_be_built_leaves_no_default_choice() {
+    let bank = store("error('boom')", "").replace("'Main'", "'Bank'");
+    let game = load(&place(&[(MAIN, &store("", "")), ("server/Bank.server.luau", &bank)]), "").unwrap();
+    assert!(game.store(Some("Main")).is_ok());
+    for choice in [None, Some("Bank")] {
+        assert_says(&game.store(choice).unwrap_err().to_string(), "", "boom");
+    }
+}
+
+#[test]
+fn an_error_cannot_drive_the_terminal() {
+    assert_says(&outcome("error('\\27[2J')", "", &[]), "not loaded", "\\u{1b}[2J");
+}
+
+#[test]
+fn loading_is_stopped_at_the_memory_limit() {
+    let setup = "pcall(function() local all = {} while true do table.insert(all, buffer.create(2^26)) end end)";
+    assert_says(&outcome(setup, "", &[]), "not loaded", "memory limit");
+}

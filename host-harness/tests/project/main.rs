@@ -1,0 +1,9 @@
+//! Loading real game projects, and the Roblox environment that they run in.
+
+mod failures;
+mod live;
+mod requires;
+mod stand_ins;
+mod stores;
+mod support;
+mod values;

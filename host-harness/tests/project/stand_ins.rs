@@ -1,0 +1,75 @@
+use crate::support::*;
+
+const CONFIG: &[(&str, &str)] = &[
+    (
+        "shared/Config.luau",
+        "return { Gold = 5, Fade = TweenInfo.new(1, Enum.EasingStyle.Quad), Price = workspace.Shop.Price.Value * 2, \
+         Model = game.ServerStorage:WaitForChild('Models'):WaitForChild('Sword'):Clone() }",
+    ),
+    (
+        "shared/Tools.luau",
+        "local all = {} for _, t in game.ServerStorage.Tools:GetChildren() do all[t] = 1 end return all",
+    ),
+];
+const SETUP: &str = "local Config, Tools = require(RS.Shared.Config), require(RS.Shared.Tools)\n\
+                     local Hidden = require(RS:WaitForChild('Hidden'))";
+
+#[test]
+fn config_that_builds_engine_values_loads_and_its_plain_values_work() {
+    assert_eq!(outcome(SETUP, "return Config.Gold", CONFIG), "5");
+}
+
+#[test]
+fn using_a_stand_in_stops_the_reducer_even_under_pcall() {
+    for (usage, named) in [
+        ("Config.Fade.Time", "TweenInfo.new"),
+        ("Config.Price + 1", "Workspace.Shop"),
+        ("Config.Model.Name", "ServerStorage.Models"),
+        ("1 < Config.Price", "only in Roblox"),
+        ("math.floor(Config.Price)", "only in Roblox"),
+        ("Tools.Axe", "Tools.luau"),
+        ("Hidden.Rate", "ReplicatedStorage.Hidden"),
+        ("require(RS.Late)", "ReplicatedStorage.Late"),
+        ("RaycastParams.new()", "RaycastParams"),
+        ("game:GetService('MarketplaceService'):GetProductInfo(1)", "MarketplaceService.GetProductInfo"),
+        ("game.Players:GetPlayers()", "Players:GetPlayers"),
+        ("game.PlaceId", "game.PlaceId"),
+        ("Random.new(1)", "seeded Random"),
+        ("CFrame.identity:Unheard()", "CFrame.Unheard"),
+        ("Vector3.one:Unheard()", "Vector3.Unheard"),
+        ("Enum.Material.Unheard", "Enum.Material.Unheard"),
+    ] {
+        for body in ["return USE", "pcall(function() return USE end)", "xpcall(function() return USE end, type)"] {
+            assert_says(&outcome(SETUP, &body.replace("USE", usage), CONFIG), "stopped", named);
+        }
+    }
+}
+
+#[test]
+fn a_migration_that_uses_a_stand_in_is_stopped() {
+    use mlua::{ObjectLike, Table};
+    let main = "local cap = workspace.Cap.Value\nrequire('@ledger').New({ Name = 'A', Reducer = print, \
+                Migrations = { { Apply = function() return 1 < cap end } } })";
+    let game = load(&place(&[(MAIN, main)]), "").unwrap();
+    let step: Table = game.store(None).unwrap().options.get::<Table>("Migrations").unwrap().get(1).unwrap();
+    let limit = std::time::Duration::from_secs(5);
+    assert!(host_harness::luau::guard::guarded(limit, || step.call_function::<()>("Apply", ())).is_err());
+}
+
+#[test]
+fn a_reducers_own_error_is_not_a_stop() {
+    assert_says(&outcome(SETUP, "error('no')", CONFIG), "threw", "no");
+    assert_says(&outcome(SETUP, "return Misspelt.Field", CONFIG), "threw", "nil");
+}
+
+#[test]
+fn a_reducer_that_exists_only_in_the_place_file_is_named() {
+    let main = "require('@ledger').New({ Name = 'A', Reducer = require(game.ServerStorage.Rules).Reduce })";
+    assert_says(&reduce(load(&place(&[(MAIN, main)]), "")), "not loaded", "ServerStorage.Rules");
+}
+
+#[test]
+fn scripts_have_no_way_to_files_or_the_network() {
+    assert_eq!(outcome("", "return io or os.execute or os.getenv or dofile or package", &[]), "nil");
+    assert_says(&outcome("", "game.HttpService:GetAsync('')", &[]), "stopped", "HttpService.GetAsync");
+}
