@@ -1,5 +1,13 @@
-//! The datastores that come with the harness.
+//! The datastores that come with the harness, and an emulator of Open Cloud.
 
+#[cfg(feature = "cli")]
+pub mod emulator;
 pub mod mock;
+#[cfg(feature = "open-cloud")]
+pub mod open_cloud;
+#[cfg(feature = "sqlite")]
+pub mod sqlite;
 
 pub use mock::{Mock, MockOptions, MockServer};
+#[cfg(feature = "sqlite")]
+pub use sqlite::Sqlite;
