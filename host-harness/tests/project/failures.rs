@@ -46,6 +46,13 @@ fn a_failed_dependency_is_an_error_even_if_the_script_caught_it() {
 }
 
 #[test]
+fn set_up_that_a_stand_in_cut_short_is_an_error_even_if_the_script_caught_it() {
+    let setup =
+        "local items = {} pcall(function() for _, tool in workspace.Tools:GetChildren() do items[tool] = 1 end end)";
+    assert_says(&outcome(setup, "return #items", &[]), "no store", "Workspace.Tools");
+}
+
+#[test]
 fn a_store_that_failed_to_be_built_leaves_no_default_choice() {
     let bank = store("error('boom')", "").replace("'Main'", "'Bank'");
     let game = load(&place(&[(MAIN, &store("", "")), ("server/Bank.server.luau", &bank)]), "").unwrap();

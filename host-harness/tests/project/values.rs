@@ -13,6 +13,7 @@ fn a_vector3_is_a_native_vector() {
         ("type(Vector3.one), typeof(Vector3.one)", "vector Vector3"),
         ("({ [Vector3.new(1, 2)] = 'found' })[Vector3.new(1, 2, 0)]", "found"),
         ("Vector3.new(3, 4).Magnitude, Vector3.new(0, -2, 5):Sign(), (2 * Vector3.one).y", "5 0, -1, 1 2"),
+        ("vector.create(0, 2, 0).Magnitude", "2"),
         ("Vector3.FromNormalId(Enum.NormalId.Top)", "0, 1, 0"),
     ]);
 }

@@ -88,7 +88,7 @@ pub struct LoadedGame {
 pub fn load(path: impl AsRef<Path>, options: Options) -> Result<LoadedGame, LoadError> {
     let path = files::real(path.as_ref()).map_err(LoadError::Failed)?;
     let server = Server::loading(&path, options)?;
-    let stopped = |cause| LoadError::Failed(format!("{} did not finish loading: {cause}", files::shown(&path)));
+    let stopped = |cause| LoadError::Failed(format!("{cause}; the last file started was {}", server.latest_file()));
     guard::guarded(guard::TIME_MAX, || run_scripts(&server, &path)).map_err(stopped)??;
     let captured = server.finish_loading()?;
     let (requires, failures) = (server.requires(), server.failures());
@@ -103,6 +103,7 @@ pub fn load(path: impl AsRef<Path>, options: Options) -> Result<LoadedGame, Load
     }
     let mut stores = Vec::new();
     for (options, builders) in captured {
+        let builders = if builders.is_empty() { vec![path.clone()] } else { builders };
         let name = options.raw_get::<String>("Name").unwrap_or_default();
         let doubt = doubt::first_doubt(&builders, &requires, &failures)
             .map(|failure| LoadError::HalfConfigured { name: name.clone(), failure: failure.to_string() });

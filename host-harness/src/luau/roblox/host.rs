@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua, LuaString, Table, Value};
+use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua, LuaString, Table, Value, WeakLua};
 
 use super::report::{Failure, Level, Require, message_of};
 use super::server::Options;
@@ -121,6 +121,14 @@ impl Exports<'_> {
     }
 }
 
+/// Calls into the prelude from a task, which may have outlived the VM.
+pub(super) fn call_back(vm: &WeakLua, function: &Function, arguments: impl IntoLuaMulti) {
+    if let Some(_alive) = vm.try_upgrade() {
+        // The call fails only if the guard has stopped the VM, which the guard reports.
+        let _ = function.call::<()>(arguments);
+    }
+}
+
 pub(super) fn table(lua: &Lua) -> mlua::Result<Table> {
     lua.named_registry_value(REGISTRY_KEY)
 }
@@ -134,7 +142,11 @@ pub(super) fn prelude(lua: &Lua, name: &str) -> mlua::Result<Table> {
     }
     let found = PRELUDE.iter().find(|(part, _)| *part == name);
     let (_, source) = found.ok_or_else(|| mlua::Error::runtime(format!("the prelude has no {name}")))?;
-    let part: Table = lua.load(*source).set_name("=[Roblox]").call(host)?;
+    // Generating machine code would take longer than most of the prelude ever runs.
+    lua.enable_jit(false);
+    let chunk = lua.load(*source).set_name("=[Roblox]").into_function();
+    lua.enable_jit(true);
+    let part: Table = chunk?.call(host)?;
     parts.raw_set(name, &part)?;
     Ok(part)
 }
@@ -157,15 +169,14 @@ pub(super) fn install(lua: &Lua, state: &Rc<State>) -> mlua::Result<Table> {
     exports.add("failed", failed)?;
     exports.add("now", |_, state, ()| Ok(state.runtime.borrow().unix_time()))?;
     exports.add("elapsed", |_, state, ()| Ok(state.runtime.borrow().elapsed().as_secs_f64()))?;
-    exports.add("schedule", |_, state, (work, seconds): (Function, Option<f64>)| {
-        let runtime = state.runtime();
+    exports.add("schedule", |lua, state, (work, seconds): (Function, Option<f64>)| {
+        let (runtime, vm) = (state.runtime(), lua.weak());
         let timer = seconds.map(|seconds| runtime.sleep(seconds));
         runtime.spawn(async move {
             if let Some(timer) = timer {
                 timer.await;
             }
-            // The call fails only if the guard has stopped the VM, which the guard reports.
-            let _ = work.call::<()>(());
+            call_back(&vm, &work, ());
         });
         Ok(())
     })?;

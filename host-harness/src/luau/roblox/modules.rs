@@ -93,6 +93,10 @@ fn compile(lua: &Lua, name: &str, file: &Path) -> mlua::Result<Function> {
     if mentions("require") {
         own.raw_set("require", prelude(lua, "require")?.call_function::<Value>("from", name)?)?;
     }
+    // Every vector has Vector3's members, whichever library made it.
+    if mentions("vector") {
+        prelude(lua, "vector3")?;
+    }
     let shared = lua.create_table_from([("__index", lua.globals())])?;
     shared.set_readonly(true);
     own.set_metatable(Some(shared))?;

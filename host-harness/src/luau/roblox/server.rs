@@ -118,13 +118,12 @@ impl Server {
     {
         let state = self.state.clone();
         let begin = self.lua().create_function(move |lua, (settle, arguments): (Function, A)| {
-            let work = start(lua, arguments)?;
+            let (work, vm) = (start(lua, arguments)?, lua.weak());
             let mut settled = Box::pin(async move {
-                // The call fails only if the guard has stopped the VM, which the guard reports.
-                let _ = match work.await {
-                    Ok(values) => settle.call::<()>((true, values)),
-                    Err(error) => settle.call::<()>((false, message_of(&error))),
-                };
+                match work.await {
+                    Ok(values) => host::call_back(&vm, &settle, (true, values)),
+                    Err(error) => host::call_back(&vm, &settle, (false, message_of(&error))),
+                }
             });
             if settled.as_mut().now_or_never().is_none() {
                 state.runtime().spawn(settled);
@@ -207,6 +206,11 @@ impl Server {
         }
         self.state.runtime().run_until(std::future::pending::<()>());
         Ok(())
+    }
+
+    /// The file that was started last.
+    pub(in crate::luau) fn latest_file(&self) -> String {
+        self.host.raw_get("latest").unwrap_or_default()
     }
 
     /// Each store's options, with the files that built it. From here on, any use of a stand-in is stopped.

@@ -54,7 +54,10 @@ end
 function frames.threadFailed(thread: thread, problem: any)
 	local report = frames.describe(thread, problem)
 	report.announce = host.phase == "live"
-	host.failed(report)
+	-- A loaded game's reducer may run for days, and nothing would ever read its reports.
+	if host.phase ~= "loaded" then
+		host.failed(report)
+	end
 end
 
 -- Reports a file that ended in an error. A module that failed for want of the engine gives a stand-in instead.

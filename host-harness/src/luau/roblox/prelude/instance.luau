@@ -198,7 +198,11 @@ local function create(class: string): any
 	return instance.new({ Name = "Event", ClassName = class, Event = event, Fire = fireEvent })
 end
 
-instance.globals = setmetatable({ Instance = table.freeze({ new = create }) }, {
+local function fromExisting(): any
+	return standIn.lack("Instance.fromExisting()")
+end
+
+instance.globals = setmetatable({ Instance = table.freeze({ new = create, fromExisting = fromExisting }) }, {
 	__index = function(_, name: string): any
 		return if string.lower(name) == "game" then of(host.game()) else instance.service("Workspace")
 	end,

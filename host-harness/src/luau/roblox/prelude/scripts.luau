@@ -22,7 +22,7 @@ local scripts = { runs = {} :: { [string]: Run }, started = {} :: { Run } }
 -- Runs a file on the current thread.
 function scripts.execute(file: string, isModule: boolean, isAwaited: boolean?): Run
 	local run: Run = { file = file, thread = coroutine.running(), waiters = {}, isAwaited = isAwaited }
-	scripts.runs[file] = run
+	scripts.runs[file], host.latest = run, file
 	table.insert(scripts.started, run)
 
 	local report

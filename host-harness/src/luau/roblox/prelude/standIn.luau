@@ -116,8 +116,13 @@ end
 make = host.kind(metatable)
 
 local function inspect(fine: boolean, ...: any): (boolean, ...any)
-	if not fine and standIn.caused((...)) and standIn.isStrict() then
-		host.halt(`a reducer or migration uses a value that exists only in Roblox: {(...)}`)
+	if not fine and standIn.caused((...)) then
+		if standIn.isStrict() then
+			host.halt(`a reducer or migration uses a value that exists only in Roblox: {(...)}`)
+		elseif host.phase == "loading" then
+			-- The game would not have met this error, so catching it does not make up for the work it cut short.
+			host.use("frames").threadFailed(coroutine.running(), (...))
+		end
 	end
 	return fine, ...
 end
