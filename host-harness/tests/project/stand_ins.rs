@@ -39,9 +39,20 @@ fn using_a_stand_in_stops_the_reducer_even_under_pcall() {
         ("Vector3.one:Unheard()", "Vector3.Unheard"),
         ("Enum.Material.Unheard", "Enum.Material.Unheard"),
     ] {
-        for body in ["return USE", "pcall(function() return USE end)", "xpcall(function() return USE end, type)"] {
+        for body in ["return USE", "pcall(function() return USE end)", "return xpcall(function() return USE end, type)"]
+        {
             assert_says(&outcome(SETUP, &body.replace("USE", usage), CONFIG), "stopped", named);
         }
+    }
+}
+
+#[test]
+fn every_way_of_writing_pcall_sees_a_stand_in_compared() {
+    for body in
+        ["return pcall(use)", "local ok = pcall(use) return ok", "return { pcall(use, 1) }", "xpcall(use, type)"]
+    {
+        let setup = "local price = workspace.Price.Value local function use() return 1 < price end";
+        assert_says(&outcome(setup, body, &[]), "stopped", "only in Roblox");
     }
 }
 

@@ -13,6 +13,10 @@ use crate::luau::project::{NodeId, Project, Target, doubt, files};
 /// Luau reads `a.b.c` once, when a script loads, unless `a` is one of these.
 const MUTABLE_GLOBALS: [&str; 7] = ["game", "Game", "workspace", "Workspace", "script", "shared", "Enum"];
 
+/// Luau compiles a call of either global into its own `pcall`, which would pass by the one that watches for stand-ins.
+/// This goes on the first line, so line numbers hold.
+const LOCAL_PCALLS: &[u8] = b"local pcall, xpcall = pcall, xpcall; ";
+
 pub(super) fn install(lua: &Lua, host: &Table, state: &Rc<State>) -> mlua::Result<()> {
     let exports = Exports { lua, host, state };
     exports.add("compile", |lua, state, name: String| compile(lua, &name, &state.file(&name)?))?;
@@ -97,6 +101,7 @@ fn compile(lua: &Lua, name: &str, file: &Path) -> mlua::Result<Function> {
     if mentions("vector") {
         prelude(lua, "vector3")?;
     }
+    let source = if mentions("pcall") || mentions("xpcall") { [LOCAL_PCALLS, &source].concat() } else { source };
     let shared = lua.create_table_from([("__index", lua.globals())])?;
     shared.set_readonly(true);
     own.set_metatable(Some(shared))?;
