@@ -11,10 +11,10 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant, SystemTime};
 
 use futures_channel::oneshot;
-use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
+use futures_util::FutureExt;
 use ledger_core::world::Pending;
 use ledger_core::world::clock::{Clock, Wait};
+use ledger_core::world::tasks::{Spawner, Tasks};
 
 /// A single-threaded executor and its clock. Clones are the same runtime.
 ///
@@ -33,9 +33,8 @@ pub struct Runtime(Rc<Shared>);
 
 struct Shared {
     time: Time,
-    tasks: RefCell<FuturesUnordered<Pending<'static, ()>>>,
-    /// Tasks spawned since `tasks` was last polled, which may be while it is being polled.
-    spawned: RefCell<Vec<Pending<'static, ()>>>,
+    tasks: RefCell<Tasks>,
+    spawner: Spawner,
     /// By deadline, then by the order they were set in.
     timers: RefCell<BTreeMap<(Duration, u64), oneshot::Sender<()>>>,
     timers_set: Cell<u64>,
@@ -70,8 +69,8 @@ impl Runtime {
     }
 
     fn new(time: Time) -> Self {
-        let (tasks, spawned, timers, timers_set) = Default::default();
-        Self(Rc::new(Shared { time, tasks, spawned, timers, timers_set }))
+        let (tasks, timers, timers_set): (Tasks, _, _) = Default::default();
+        Self(Rc::new(Shared { time, spawner: tasks.spawner(), tasks: tasks.into(), timers, timers_set }))
     }
 
     /// The time since the runtime was made. It never goes back.
@@ -101,7 +100,7 @@ impl Runtime {
 
     /// Runs `task` in the background, whenever [`block_on`](Self::block_on) is running.
     pub fn spawn(&self, task: impl Future<Output = ()> + 'static) {
-        self.0.spawned.borrow_mut().push(Box::pin(task));
+        self.0.spawner.spawn(task);
     }
 
     /// Runs background tasks and timers until `future` ends. It must not be called from one of the runtime's own tasks.
@@ -123,11 +122,7 @@ impl Runtime {
             if let Poll::Ready(output) = future.as_mut().poll(&mut context) {
                 return Some(output);
             }
-            let mut tasks = self.0.tasks.borrow_mut();
-            tasks.extend(self.0.spawned.take());
-            let task_ended = tasks.poll_next_unpin(&mut context) == Poll::Ready(Some(()));
-            drop(tasks);
-            let busy = signal.woken.swap(false, Ordering::Acquire) || task_ended || !self.0.spawned.borrow().is_empty();
+            let busy = self.0.tasks.borrow_mut().poll(&mut context) | signal.woken.swap(false, Ordering::Acquire);
             if !busy && !self.idle() {
                 return None;
             }
@@ -136,7 +131,8 @@ impl Runtime {
 
     /// Drops every background task and timer. Tasks that hold the runtime would otherwise keep it alive for ever.
     pub fn shut_down(&self) {
-        drop((self.0.tasks.take(), self.0.spawned.take(), self.0.timers.take()));
+        self.0.tasks.borrow_mut().clear();
+        self.0.timers.take();
     }
 
     /// Waits for the next timer or wake-up. Gives `false` if neither can come.

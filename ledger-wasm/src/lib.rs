@@ -1,1 +1,38 @@
-//! The core as one WebAssembly module.
+//! The core as one WebAssembly module: a [`Machine`] whose messages are postcard bytes.
+//!
+//! JavaScript uses the [`Core`] class, through wasm-bindgen. Other hosts use the plain exports of the same file.
+
+#[cfg(target_family = "wasm")]
+mod exports;
+
+use ledger_core::machine::Machine;
+use wasm_bindgen::prelude::wasm_bindgen;
+
+/// One instance of the core.
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct Core {
+    machine: Machine,
+}
+
+#[wasm_bindgen]
+impl Core {
+    /// An instance with no games.
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes an encoded `Input` and gives the encoded list of `Output`s, or no bytes if the input is not one.
+    pub fn step(&mut self, input: &[u8]) -> Vec<u8> {
+        self.step_into(input, Vec::new())
+    }
+}
+
+impl Core {
+    fn step_into(&mut self, input: &[u8], mut output: Vec<u8>) -> Vec<u8> {
+        output.clear();
+        let outputs = postcard::from_bytes(input).map(|input| self.machine.step(input));
+        outputs.and_then(|outputs| postcard::to_extend(&outputs, output)).unwrap_or_default()
+    }
+}

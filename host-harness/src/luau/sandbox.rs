@@ -22,6 +22,9 @@ impl Sandbox {
         // memory limit passed.
         lua.set_memory_limit(guard::MEMORY_MAX.saturating_add(ALLOCATION_MAX))?;
         vm::install_guard(&lua)?;
+        if let (false, ()) = vm::Stack::run(&lua, (), vm::Stack::agrees_with_layout)? {
+            return Err(mlua::Error::runtime("this build of Luau does not lay tables out as expected"));
+        }
         for escape in ["require", "loadstring"] {
             lua.globals().raw_set(escape, Value::Nil)?;
         }

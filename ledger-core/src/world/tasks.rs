@@ -57,6 +57,12 @@ impl Tasks {
         Spawner(Rc::downgrade(&self.spawned))
     }
 
+    /// Drops every task.
+    pub fn clear(&mut self) {
+        self.running.clear();
+        self.spawned.take();
+    }
+
     /// Polls the tasks that are ready. Gives whether there is more to do even if `context` has not been woken.
     pub fn poll(&mut self, context: &mut Context<'_>) -> bool {
         self.running.extend(self.spawned.borrow_mut().drain(..));

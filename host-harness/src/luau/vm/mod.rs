@@ -1,6 +1,10 @@
-//! Everything that touches the Luau VM below mlua's safe interface.
+//! Everything that touches the Luau VM below mlua's safe interface. What it offers the rest of the crate is safe.
 #![allow(unsafe_code)]
 
 mod interrupt;
+mod layout;
+mod stack;
 
 pub(super) use interrupt::install_guard;
+pub(super) use layout::{Mark, RawTable, RawValue};
+pub(super) use stack::{Called, Stack};

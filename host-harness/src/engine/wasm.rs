@@ -1,0 +1,95 @@
+//! The module in wasmtime.
+
+use std::fmt::Display;
+
+use ledger_core::Error;
+use ledger_core::machine::{INTERFACE_VERSION, Input, Output};
+use wasmtime::{InstancePre, Linker, Memory, Store, TypedFunc};
+
+use super::{Core, module_cache};
+
+/// The WebAssembly module, as built with this crate.
+pub static MODULE: &[u8] = include_bytes!(env!("LEDGER_MODULE"));
+
+fn failed(error: impl Display) -> Error {
+    Error::Engine(format!("{error:#}"))
+}
+
+#[derive(Clone)]
+pub struct Compiled(InstancePre<()>);
+
+impl Compiled {
+    pub fn new(module: &[u8]) -> Result<Self, Error> {
+        let link = || {
+            let module = module_cache::load_or_compile(&wasmtime::Engine::default(), module)?;
+            let mut linker = Linker::new(module.engine());
+            // Its only imports are wasm-bindgen's, which the plain exports never reach.
+            linker.define_unknown_imports_as_traps(&module)?;
+            linker.instantiate_pre(&module)
+        };
+        link().map(Self).map_err(failed)
+    }
+
+    pub fn start(&self) -> Result<Running, Error> {
+        let instantiate = || {
+            let mut store = Store::new(self.0.module().engine(), ());
+            let instance = self.0.instantiate(&mut store)?;
+            let version =
+                instance.get_typed_func::<(), u32>(&mut store, "ledger_interface_version")?.call(&mut store, ())?;
+            wasmtime::ensure!(
+                version == INTERFACE_VERSION,
+                "the module has interface {version}, not {INTERFACE_VERSION}"
+            );
+            Ok(Running {
+                memory: instance
+                    .get_memory(&mut store, "memory")
+                    .ok_or_else(|| wasmtime::format_err!("the module has no memory"))?,
+                make_room: instance.get_typed_func(&mut store, "ledger_input")?,
+                step: instance.get_typed_func(&mut store, "ledger_step")?,
+                store,
+                room: 0..0,
+                encoded: Vec::new(),
+                trap: None,
+            })
+        };
+        instantiate().map_err(failed)
+    }
+}
+
+pub struct Running {
+    store: Store<()>,
+    memory: Memory,
+    make_room: TypedFunc<u32, u32>,
+    step: TypedFunc<u32, u64>,
+    /// Where the module takes its input.
+    room: std::ops::Range<usize>,
+    encoded: Vec<u8>,
+    /// A module that failed in the middle of a step cannot be trusted with another.
+    trap: Option<Error>,
+}
+
+impl Running {
+    fn exchange(&mut self, input: &Input) -> wasmtime::Result<Vec<Output>> {
+        self.encoded.clear();
+        self.encoded = postcard::to_extend(input, std::mem::take(&mut self.encoded))?;
+        let length = u32::try_from(self.encoded.len())?;
+        if self.encoded.len() > self.room.len() {
+            let start = self.make_room.call(&mut self.store, length)? as usize;
+            self.room = start..start + self.encoded.len();
+        }
+        self.memory.write(&mut self.store, self.room.start, &self.encoded)?;
+        let place = self.step.call(&mut self.store, length)?;
+        let (start, length) = ((place >> 32) as usize, place as u32 as usize);
+        let output = self.memory.data(&self.store).get(start..start + length);
+        Ok(postcard::from_bytes(output.unwrap_or_default())?)
+    }
+}
+
+impl Core for Running {
+    fn step(&mut self, input: Input) -> Result<Vec<Output>, Error> {
+        if let Some(trap) = &self.trap {
+            return Err(trap.clone());
+        }
+        self.exchange(&input).map_err(|error| self.trap.insert(failed(error)).clone())
+    }
+}

@@ -1,0 +1,153 @@
+//! Carries out the core's orders and answers its questions. The shelf is at the bottom of the stack throughout.
+
+use std::ffi::c_int;
+
+use ledger_core::value::{Packed, View, Writer};
+use ledger_core::world::reducer::{BookField, Failure, Form, Halt, Order, Question, Reply, Slot};
+
+use super::export::{Export, Outlining, shallow_view};
+use super::freeze::freeze;
+use super::{LuauReducer, run, shelf, shelf_index};
+use crate::luau::vm::{Mark, RawValue, Stack};
+
+/// Pushes the slot's value, and gives its position.
+pub fn push_slot(stack: &mut Stack, slot: Slot) -> c_int {
+    stack.get_item(shelf::POSITION, shelf_index(slot));
+    stack.height()
+}
+
+pub fn pop_into_slot(stack: &mut Stack, slot: Slot) {
+    stack.set_item(shelf::POSITION, shelf_index(slot));
+}
+
+/// Pushes the field `key` of what is at `position`, or nil if that is not a table.
+fn push_field(stack: &mut Stack, position: c_int, key: &str) -> c_int {
+    if stack.table(position).is_some() {
+        stack.push(key.into());
+        stack.get(position);
+    } else {
+        stack.push(View::Nil);
+    }
+    stack.height()
+}
+
+fn push_path(stack: &mut Stack, slot: Slot, path: &[String]) -> c_int {
+    path.iter().fold(push_slot(stack, slot), |table, key| push_field(stack, table, key))
+}
+
+impl LuauReducer {
+    pub(super) fn obey(&self, stack: &mut Stack, order: Order) {
+        match order {
+            Order::Load { into, value } => {
+                stack.push(value.view());
+                pop_into_slot(stack, into);
+            }
+            Order::Freeze { slot } => {
+                push_slot(stack, slot);
+                freeze(stack.peek(-1));
+            }
+            Order::Patch { from, into, entries, links, in_place } => {
+                let source = push_slot(stack, from);
+                if stack.table(source).is_some() {
+                    if in_place {
+                        stack.thaw(source)
+                    } else {
+                        stack.push_clone(source)
+                    }
+                    patch(stack, &entries, &links);
+                }
+                pop_into_slot(stack, into);
+            }
+            Order::Remember { slot, tokens } => {
+                let tables = self.outlined.borrow_mut().remove(&slot).unwrap_or_default();
+                self.tokens.borrow_mut().0.extend(tables.into_iter().zip(tokens));
+            }
+            Order::Release { slot } => {
+                stack.push(View::Nil);
+                pop_into_slot(stack, slot);
+            }
+        }
+    }
+
+    pub(super) fn answer(&self, stack: &mut Stack, question: Question) -> Result<Reply, Halt> {
+        Ok(match question {
+            Question::Nothing => Reply::Done,
+            Question::Read { slot, path, keys } => {
+                let table = push_path(stack, slot, &path);
+                let mut values = Writer::with_capacity(64);
+                let list = values.open_table();
+                for key in &keys {
+                    push_field(stack, table, key);
+                    values.value(shallow_view(stack.peek(-1)));
+                    stack.truncate(table);
+                }
+                values.close_table(list, keys.len(), 0);
+                Reply::Value(values.finish())
+            }
+            Question::Fill { slot, path, entries } => {
+                let table = push_path(stack, slot, &path);
+                if stack.table(table).is_none_or(|table| table.is_frozen()) {
+                    return Ok(Reply::Failed(Failure::Frozen));
+                }
+                for (key, value) in entries.as_table().fields() {
+                    stack.push(key);
+                    stack.push(value);
+                    stack.set(table);
+                }
+                Reply::Done
+            }
+            Question::Migrate { slot, step } => {
+                run::migrate(stack, slot, step).map_or_else(Reply::Failed, |()| Reply::Done)
+            }
+            Question::Reduce { from, ops, into, meddled } => {
+                Reply::Reduced(run::reduce(stack, from, &ops, into, meddled)?)
+            }
+            Question::Export { slot, form } => Reply::Value(self.export(stack, slot, form)),
+            Question::Pick { from, field, into } => {
+                let state = push_slot(stack, from);
+                push_field(stack, state, field.name());
+                let book = Export::default().finish(stack.peek(-1), RawValue::Nil);
+                pop_into_slot(stack, into);
+                Reply::Value(book)
+            }
+        })
+    }
+
+    fn export(&self, stack: &mut Stack, slot: Slot, form: Form) -> Packed {
+        let state = push_slot(stack, slot);
+        match form {
+            Form::Whole => Export::of_state(None).finish(stack.peek(state), RawValue::Nil),
+            Form::Outline => {
+                let mut written = Vec::new();
+                let outlining = Outlining { tokens: &mut self.tokens.borrow_mut(), written: &mut written };
+                let outline = Export::of_state(Some(outlining)).finish(stack.peek(state), RawValue::Nil);
+                self.outlined.borrow_mut().insert(slot, written);
+                outline
+            }
+            Form::Unlike(other) => {
+                let other = push_slot(stack, other);
+                Export::of_state(None).finish(stack.peek(state), stack.peek(other))
+            }
+        }
+    }
+}
+
+/// Changes the table on top, all of whose entries are deeply frozen, and freezes it without walking them.
+fn patch(stack: &mut Stack, entries: &Packed, links: &[(BookField, Option<Slot>)]) {
+    let table = stack.height();
+    for (key, value) in entries.as_table().fields() {
+        stack.push(key);
+        stack.push(value);
+        freeze(stack.peek(-1));
+        stack.set(table);
+    }
+    for (field, link) in links {
+        stack.get_item(shelf::POSITION, shelf::BOOKS[*field as usize]);
+        match link {
+            Some(slot) => _ = push_slot(stack, *slot),
+            None => stack.push(View::Nil),
+        }
+        stack.set(table);
+    }
+    stack.table(table).into_iter().for_each(|table| table.seal(Mark::DeeplyFrozen));
+}

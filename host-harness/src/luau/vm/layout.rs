@@ -1,0 +1,287 @@
+//! Reads Luau's tables where they lie in memory.
+//!
+//! Freezing a result looks at every entry of every table the reducer copied. Through the C API that costs about 12 ns
+//! an entry, several times the copy itself.
+//!
+//! Invariants:
+//! - The structs mirror `lobject.h` of the one Luau release that `Cargo.toml` pins, built with three-wide vectors.
+//!   `Stack::agrees_with_layout` checks them against the C API in every new VM.
+//! - A [`RawValue`] borrows the `Stack` it came from, and everything that can allocate, collect or run Luau needs that
+//!   stack mutably. So nothing moves, changes or is freed while one exists.
+//! - Only two bytes are written, both plain flags that need no write barrier.
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::{ptr, slice};
+
+use mlua::ffi;
+
+#[repr(C)]
+struct Value {
+    payload: Payload,
+    extra: c_int,
+    /// In a key, the upper 28 bits are the offset of the next node in its chain.
+    tag: c_int,
+}
+
+#[repr(C)]
+union Payload {
+    object: *const c_void,
+    number: f64,
+    boolean: c_int,
+}
+
+#[repr(C)]
+struct Node {
+    value: Value,
+    key: Value,
+}
+
+#[repr(C)]
+struct Table {
+    header: [u8; 3],
+    metamethod_cache: u8,
+    readonly: Cell<u8>,
+    /// Luau reads this only of a function's environment, and clears it in new and cloned tables. It holds our [`Mark`].
+    safeenv: Cell<u8>,
+    node_count_log2: u8,
+    node_mask: u8,
+    array_len: c_int,
+    last_free: c_int,
+    metatable: *const Table,
+    array: *const Value,
+    nodes: *const Node,
+}
+
+#[repr(C)]
+struct String {
+    header: [u8; 3],
+    atom: i16,
+    next: *const String,
+    hash: u32,
+    len: u32,
+    bytes: [u8; 0],
+}
+
+#[repr(C, align(8))]
+struct Buffer {
+    header: [u8; 3],
+    len: u32,
+    bytes: [u8; 0],
+}
+
+/// What we have done to a table. Luau itself uses 0 and 1.
+#[derive(Clone, Copy)]
+pub enum Mark {
+    /// It and all it holds are frozen. A table that the game froze may still hold writable ones.
+    DeeplyFrozen = 2,
+    /// That, and it has been written into an outline.
+    Outlined = 3,
+}
+
+/// A value in the VM. Equality is Luau's raw equality, except that buffers are equal by contents.
+#[derive(Clone, Copy, PartialEq)]
+pub enum RawValue<'vm> {
+    Nil,
+    Boolean(bool),
+    Number(f64),
+    String(RawString<'vm>),
+    Buffer(&'vm [u8]),
+    Table(RawTable<'vm>),
+    /// A description, and something that tells it from others of its type.
+    Other(&'static str, usize),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct RawString<'vm>(*const String, std::marker::PhantomData<&'vm ()>);
+
+#[derive(Clone, Copy)]
+pub struct RawTable<'vm>(&'vm Table);
+
+impl PartialEq for RawTable<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self.0, other.0)
+    }
+}
+
+impl<'vm> RawValue<'vm> {
+    /// # Safety
+    /// `object` is the live object of a value with this `tag`, and stays so for `'vm`.
+    #[inline(always)]
+    pub(super) unsafe fn of_object(tag: c_int, object: *const c_void) -> Self {
+        // SAFETY: the tag gives the object's type, and a buffer's bytes follow its header.
+        unsafe {
+            match tag {
+                ffi::LUA_TSTRING => Self::String(RawString(object.cast(), std::marker::PhantomData)),
+                ffi::LUA_TTABLE => Self::Table(RawTable(&*object.cast())),
+                ffi::LUA_TBUFFER => {
+                    let buffer = object.cast::<Buffer>();
+                    Self::Buffer(slice::from_raw_parts((&raw const (*buffer).bytes).cast(), (*buffer).len as usize))
+                }
+                ffi::LUA_TFUNCTION => Self::Other("a function", object.addr()),
+                ffi::LUA_TTHREAD => Self::Other("a thread", object.addr()),
+                ffi::LUA_TVECTOR => Self::Other("a vector", object.addr()),
+                _ => Self::Other("an engine value", object.addr()),
+            }
+        }
+    }
+
+    pub fn as_table(self) -> Option<RawTable<'vm>> {
+        if let Self::Table(table) = self { Some(table) } else { None }
+    }
+
+    /// A number that changes when a variable is given another value, and that outlives the borrow.
+    #[inline(always)]
+    pub fn identity(self) -> u64 {
+        match self {
+            Self::Nil => 0,
+            Self::Boolean(flag) => 1 + u64::from(flag),
+            Self::Number(number) => !number.to_bits(),
+            // With the hash, since a new string may take the address of a collected one.
+            Self::String(text) => text.0.addr() as u64 ^ u64::from(text.hash()) << 32,
+            Self::Buffer(contents) => contents.as_ptr().addr() as u64,
+            Self::Table(table) => table.address() as u64,
+            Self::Other(_, identity) => identity as u64,
+        }
+    }
+}
+
+impl Value {
+    #[inline(always)]
+    fn tag(&self) -> c_int {
+        self.tag & 0xf
+    }
+
+    #[inline(always)]
+    fn read(&self) -> RawValue<'_> {
+        // SAFETY: the tag says which member is set, and the table that holds this value keeps its object alive. The key
+        // of an empty node may be dead, and is never read.
+        unsafe {
+            match self.tag() {
+                ffi::LUA_TNIL => RawValue::Nil,
+                ffi::LUA_TBOOLEAN => RawValue::Boolean(self.payload.boolean != 0),
+                ffi::LUA_TNUMBER => RawValue::Number(self.payload.number),
+                tag => RawValue::of_object(tag, self.payload.object),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn table(&self) -> Option<RawTable<'_>> {
+        // SAFETY: as in `read`.
+        (self.tag() == ffi::LUA_TTABLE).then(|| RawTable(unsafe { &*self.payload.object.cast() }))
+    }
+}
+
+impl<'vm> RawString<'vm> {
+    #[inline(always)]
+    pub fn bytes(self) -> &'vm [u8] {
+        // SAFETY: the string is live, and its bytes follow its header.
+        unsafe { slice::from_raw_parts((&raw const (*self.0).bytes).cast(), (*self.0).len as usize) }
+    }
+
+    #[inline(always)]
+    fn hash(self) -> u32 {
+        // SAFETY: the string is live.
+        unsafe { (*self.0).hash }
+    }
+}
+
+impl<'vm> RawTable<'vm> {
+    #[inline(always)]
+    fn array(self) -> &'vm [Value] {
+        // SAFETY: the pointer is to that many values, and may be null only when there are none.
+        if self.0.array_len == 0 {
+            &[]
+        } else {
+            unsafe { slice::from_raw_parts(self.0.array, self.0.array_len as usize) }
+        }
+    }
+
+    #[inline(always)]
+    fn nodes(self) -> &'vm [Node] {
+        // SAFETY: the pointer is to that many nodes. A table without any points at one shared empty node.
+        unsafe { slice::from_raw_parts(self.0.nodes, 1 << self.0.node_count_log2) }
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        ptr::from_ref(self.0).addr()
+    }
+
+    pub fn has_metatable(self) -> bool {
+        !self.0.metatable.is_null()
+    }
+
+    pub fn is_frozen(self) -> bool {
+        self.0.readonly.get() != 0
+    }
+
+    #[inline(always)]
+    pub fn has(self, mark: Mark) -> bool {
+        self.0.safeenv.get() >= mark as u8
+    }
+
+    /// Freezes this table alone, and marks it. The C API would also look up every metamethod, for a cache it can lack.
+    #[inline(always)]
+    pub fn seal(self, mark: Mark) {
+        self.0.readonly.set(self.0.readonly.get() | 1);
+        self.0.safeenv.set(mark as u8);
+    }
+
+    /// The values at 1, 2, 3 and so on, for as long as the array part has them.
+    #[inline(always)]
+    pub fn leading_items(self) -> impl Iterator<Item = RawValue<'vm>> {
+        self.array().iter().take_while(|item| item.tag() != ffi::LUA_TNIL).map(Value::read)
+    }
+
+    /// The keys and values, without the first `skipped` positions of the array part.
+    #[inline(always)]
+    pub fn entries_after(self, skipped: usize) -> impl Iterator<Item = (RawValue<'vm>, RawValue<'vm>)> + Clone {
+        let items = self.array().iter().zip(1u32..).skip(skipped).filter(|(item, _)| item.tag() != ffi::LUA_TNIL);
+        let nodes = self.nodes().iter().filter(|node| node.value.tag() != ffi::LUA_TNIL);
+        let items = items.map(|(item, position)| (RawValue::Number(position.into()), item.read()));
+        items.chain(nodes.map(|node| (node.key.read(), node.value.read())))
+    }
+
+    /// The values that are tables.
+    #[inline(always)]
+    pub fn children(self) -> impl Iterator<Item = RawTable<'vm>> {
+        self.array().iter().filter_map(Value::table).chain(self.nodes().iter().filter_map(|node| node.value.table()))
+    }
+
+    /// The value at `key`. Only strings and positions in the array part are found at once.
+    #[inline]
+    pub fn get(self, key: RawValue<'_>) -> RawValue<'vm> {
+        let nodes = self.nodes();
+        let is_at = |node: &Node| node.value.tag() != ffi::LUA_TNIL && node.key.read() == key;
+        match key {
+            RawValue::String(text) => {
+                let mut index = text.hash() as usize & (nodes.len() - 1);
+                while !is_at(&nodes[index]) {
+                    match nodes[index].key.tag >> 4 {
+                        0 => return RawValue::Nil,
+                        step => index = index.wrapping_add_signed(step as isize),
+                    }
+                }
+                nodes[index].value.read()
+            }
+            RawValue::Number(position)
+                if position.fract() == 0.0 && (1.0..=self.0.array_len.into()).contains(&position) =>
+            {
+                self.array()[position as usize - 1].read()
+            }
+            _ => nodes.iter().find(|node| is_at(node)).map_or(RawValue::Nil, |node| node.value.read()),
+        }
+    }
+}
+
+/// Where a string's header is, given where its bytes are.
+pub(super) fn string_at(bytes: *const c_void) -> *const c_void {
+    bytes.wrapping_byte_sub(std::mem::offset_of!(String, bytes))
+}
+
+/// Where a buffer's header is, given where its bytes are.
+pub(super) fn buffer_at(bytes: *const c_void) -> *const c_void {
+    bytes.wrapping_byte_sub(std::mem::offset_of!(Buffer, bytes))
+}

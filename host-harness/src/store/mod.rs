@@ -1,0 +1,1 @@
+//! A store as Rust callers use it.
