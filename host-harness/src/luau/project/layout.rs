@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::files::{self, name_of, shown};
+use super::package;
 use super::rojo::is_place;
 use super::tree::{NodeId, Rules, Tree, default_project, project_stem};
 
@@ -81,7 +82,8 @@ impl Project {
         let (mut scripts, mut modules, mut ahead) = (Vec::new(), Vec::new(), vec![self.scripts]);
         while let Some(id) = ahead.pop() {
             let node = self.tree.node(id);
-            if PACKAGE_FOLDERS.contains(&&*node.name) {
+            let is_ledger = node.file.as_ref().is_some_and(|file| package::is_main(file, &node.rules.root));
+            if is_ledger || PACKAGE_FOLDERS.contains(&&*node.name) {
                 continue;
             }
             match &node.file {

@@ -20,7 +20,7 @@ pub use resolve::Target;
 pub use tree::{Node, NodeId, OPAQUE, Tree};
 
 pub use super::roblox::Options;
-use super::roblox::{Failure, Server};
+use super::roblox::{Failure, Server, escaped, message_of};
 use super::{Sandbox, guard};
 
 /// Why a game, or one of its stores, cannot be used.
@@ -33,10 +33,10 @@ pub enum LoadError {
     #[error("{0} builds no store: it neither calls Ledger.New nor returns a table with a Reducer")]
     NoStore(String),
     /// There are several stores, and none was chosen.
-    #[error("the game has several stores; choose one with --store: {}", .0.join(", "))]
+    #[error("the game has several stores; choose one with --store: {}", escaped(&.0.join(", ")))]
     SeveralStores(Vec<String>),
     /// No store has the chosen name.
-    #[error("the game has no store named {name:?}; it has: {}", .stores.join(", "))]
+    #[error("the game has no store named {name:?}; it has: {}", escaped(&.stores.join(", ")))]
     UnknownStore {
         /// The name that was chosen.
         name: String,
@@ -55,7 +55,7 @@ pub enum LoadError {
 
 impl From<mlua::Error> for LoadError {
     fn from(error: mlua::Error) -> Self {
-        Self::Failed(super::roblox::message_of(&error))
+        Self::Failed(escaped(&message_of(&error)))
     }
 }
 
@@ -121,7 +121,7 @@ fn run_scripts(server: &Server, path: &Path) -> Result<(), LoadError> {
     server.load_files(&scripts, "script")?;
     // A store's module may be required only once a player joins.
     let is_test = |file: &PathBuf| [".spec.", ".test."].iter().any(|mark| files::name_of(file).contains(mark));
-    modules.retain(|file| !is_test(file) && doubt::declares_store(file) && !package::is_main(file, path));
+    modules.retain(|file| !is_test(file) && doubt::declares_store(file));
     Ok(server.load_files(&modules, "spare")?)
 }
 

@@ -11,5 +11,5 @@ mod report;
 mod server;
 mod values;
 
-pub use report::{Failure, Level, Output, Require, message_of};
+pub use report::{Failure, Level, Output, Require, escaped, message_of};
 pub use server::{Options, Server};

@@ -74,7 +74,7 @@ pub(super) fn to_stderr(_: Level, text: &str) {
 }
 
 /// Text that cannot drive a terminal.
-fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     let is_plain = |letter: char| !letter.is_control() || matches!(letter, '\n' | '\t');
     text.chars()
         .map(|letter| if is_plain(letter) { letter.to_string() } else { letter.escape_default().to_string() })
