@@ -33,6 +33,7 @@ fn using_a_stand_in_stops_the_reducer_even_under_pcall() {
         ("RaycastParams.new()", "RaycastParams"),
         ("game:GetService('MarketplaceService'):GetProductInfo(1)", "MarketplaceService.GetProductInfo"),
         ("game.Players:GetPlayers()", "Players:GetPlayers"),
+        ("game.HttpService:JSONEncode({ print })", "no exact JSON"),
         ("game.PlaceId", "game.PlaceId"),
         ("Random.new(1)", "seeded Random"),
         ("CFrame.identity:Unheard()", "CFrame.Unheard"),
@@ -83,4 +84,15 @@ fn a_reducer_that_exists_only_in_the_place_file_is_named() {
 fn scripts_have_no_way_to_files_or_the_network() {
     assert_eq!(outcome("", "return io or os.execute or os.getenv or dofile or package", &[]), "nil");
     assert_says(&outcome("", "game.HttpService:GetAsync('')", &[]), "stopped", "HttpService.GetAsync");
+}
+
+#[test]
+fn a_fold_that_reaches_a_stand_in_fails_instead_of_refusing_the_op() {
+    use host_harness::{Engine, Error, Folder};
+    for body in ["if 1 < Config.Price then return {} end", "pcall(function() return Hidden.Rate end)"] {
+        let files = place(&[CONFIG, &[(MAIN, &store(SETUP, body))]].concat());
+        let game = load(&files, "").unwrap().game(None).unwrap();
+        let folded = Folder::new(&Engine::native(), &game).unwrap().fold(r#"{"Ops":[{"Id":"a","Kind":"Buy"}]}"#);
+        assert!(matches!(folded, Err(Error::Halted(_))), "{body}");
+    }
 }

@@ -82,3 +82,9 @@ fn clocks_and_randomness_are_reported_once() {
     );
     assert!(game.server().take_nondeterminism().is_empty());
 }
+
+#[test]
+fn options_that_ledger_would_refuse_are_refused() {
+    let game = load(&folder(&[("a.luau", "return { Name = 'A', Reducer = print, Default = {}, Keys = 1 }")]), "a.luau");
+    assert_says(&game.unwrap().game(None).err().unwrap().to_string(), "", "Keys must be");
+}

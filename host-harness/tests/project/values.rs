@@ -72,3 +72,12 @@ fn a_seed_fixes_guids_and_random_numbers() {
     let words: Vec<_> = first.split(' ').collect();
     assert!(words[0].len() == 38 && words[0] != words[1], "{first}");
 }
+
+#[test]
+fn json_goes_both_ways_and_its_errors_are_strings() {
+    assert_gives(&[
+        ("game.HttpService:JSONEncode({ A = { 1, 2.5, 'x' } })", r#"{"A":[1,2.5,"x"]}"#),
+        ("game.HttpService:JSONDecode('[{\"A\":7}]')[1].A", "7"),
+        ("type(select(2, pcall(game.HttpService.JSONDecode, game.HttpService, '{')))", "string"),
+    ]);
+}

@@ -21,7 +21,8 @@ pub use tree::{Node, NodeId, OPAQUE, Tree};
 
 pub use super::roblox::Options;
 use super::roblox::{Failure, Server, escaped, message_of};
-use super::{Sandbox, guard};
+use super::{Sandbox, game_from_options, guard};
+use crate::Game;
 
 /// Why a game, or one of its stores, cannot be used.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -43,6 +44,9 @@ pub enum LoadError {
         /// The names of the game's stores.
         stores: Vec<String>,
     },
+    /// The store's options are not ones that `Ledger.New` accepts.
+    #[error("{}", escaped(&.0.to_string()))]
+    Options(#[from] crate::Error),
     /// A script that takes part in setting the store up did not finish.
     #[error("the store {name:?} may be only half set up, because a script that it depends on failed: {failure}")]
     HalfConfigured {
@@ -113,6 +117,20 @@ pub fn load(path: impl AsRef<Path>, options: Options) -> Result<LoadedGame, Load
     Ok(LoadedGame { missing: declaring().map(failed), server, stores })
 }
 
+/// The store named `store`, or the only one, of the game at `path`.
+///
+/// ```no_run
+/// use host_harness::{Engine, Folder, luau::project};
+///
+/// let game = project::load_game("examples/rojo-game", Some("Profiles"))?;
+/// let record = std::fs::read_to_string("examples/rojo-game/records/profile.json")?;
+/// let state = Folder::new(&Engine::native(), &game)?.fold(record)?.state()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn load_game(path: impl AsRef<Path>, store: Option<&str>) -> Result<Game, LoadError> {
+    load(path, Options::default())?.game(store)
+}
+
 fn run_scripts(server: &Server, path: &Path) -> Result<(), LoadError> {
     if !layout::is_whole(path) {
         return Ok(server.load_files(&[path.to_owned()], "entry")?);
@@ -152,6 +170,14 @@ impl LoadedGame {
             (None, _) => return Err(LoadError::SeveralStores(self.store_names())),
         };
         doubt.clone().map_or(Ok(store), Err)
+    }
+
+    /// As [`Self::store`], checked and ready for an engine. It outlives this value.
+    pub fn game(&self, name: Option<&str>) -> Result<Game, LoadError> {
+        let options = &self.store(name)?.options;
+        // Reading the options can run the game's metamethods.
+        Ok(guard::guarded(guard::TIME_MAX, || game_from_options(self.sandbox(), options))
+            .map_err(LoadError::Failed)??)
     }
 
     /// The version of Ledger that the game's package files give, if they give exactly one.

@@ -1,17 +1,27 @@
-//! The host's functions behind `EncodingService` and `HttpService`. Each takes and gives strings.
+//! The host's functions behind `EncodingService` and `HttpService`.
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT};
-use mlua::{BString, Error};
+use ledger_core::value::Packed;
+use mlua::{BString, Error, Value};
 use ruzstd::decoding::StreamingDecoder;
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use ruzstd::io::Read;
 use sha2::{Digest, Sha256};
 
 use super::host::Exports;
-use crate::luau::guard;
+use crate::luau::{from_packed, guard, to_packed};
 
 pub(super) fn install(exports: &Exports) -> mlua::Result<()> {
+    exports.add("jsonEncode", |lua, _, value: Value| {
+        Ok(to_packed(lua, &value)?
+            .to_json()
+            .map_or_else(|flaw| (None, Some(flaw.to_string())), |json| (Some(json), None)))
+    })?;
+    exports.add("jsonDecode", |lua, _, json: String| {
+        let value = Packed::from_json(&json).map_err(|error| Error::runtime(format!("Can't parse JSON: {error}")))?;
+        from_packed(lua, value.view(), false)
+    })?;
     exports.add("base64Encode", |_, _, bytes: BString| Ok(STANDARD.encode(&*bytes)))?;
     exports.add("base64Decode", |_, _, text: BString| {
         STANDARD_PAD_INDIFFERENT

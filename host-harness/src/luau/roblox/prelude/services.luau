@@ -82,7 +82,13 @@ function builders.HttpService()
 			return if braces == false then guid else `\{{guid}}`
 		end,
 		JSONEncode = function(_: any, value: any): string
-			return encode(value)
+			local json, flaw = encode(value)
+			if not json then
+				-- Roblox encodes some such values by dropping parts of them, so its reducer would have gone on.
+				standIn.touch("HttpService:JSONEncode()", `the value has no exact JSON: {flaw}`)
+				error(`Can't convert to JSON: {flaw}`, 2)
+			end
+			return json
 		end,
 		JSONDecode = function(_: any, text: string): any
 			return decode(text)
