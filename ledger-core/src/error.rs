@@ -27,6 +27,9 @@ pub enum Error {
     /// The caller passed something that is never valid.
     #[error("{0}")]
     Misuse(String),
+    /// The datastore turned a request down for good, as for a bad credential. Nothing was changed.
+    #[error("the datastore turned the request down: {0}")]
+    Rejected(String),
     /// The host or the module broke the interface between them.
     #[error("the engine failed: {0}")]
     Engine(String),

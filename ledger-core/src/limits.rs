@@ -76,3 +76,77 @@ const _: () = assert!(HOLD_REFUND < NAME_LIFE && BOOKING_HOLD + BOOKING_MARGIN <
 pub const KEY_BYTES_MAX: usize = 50;
 /// A store's name, which leaves room for the `_Tx` of its markers.
 pub const STORE_NAME_BYTES_MAX: usize = KEY_BYTES_MAX - "_Tx".len();
+/// The id of a transfer or a reservation, and an op id that a caller chooses.
+pub const ID_BYTES_MAX: usize = 64;
+/// A tally's name, which leaves room for the `#15` of its last shard.
+pub const TALLY_NAME_BYTES_MAX: usize = KEY_BYTES_MAX - "#15".len();
+/// A server's node name.
+pub const NODE_BYTES_MAX: usize = 16;
+/// The keys that a tally is spread over.
+pub const TALLY_SHARDS: u8 = 16;
+/// The rows of a history, unless the caller says.
+pub const HISTORY_ROWS: u32 = 25;
+/// The most rows of a history.
+pub const HISTORY_ROWS_MAX: u32 = 100;
+
+/// The fewest legs of a transaction.
+pub const LEGS_MIN: usize = 2;
+/// The most legs of a transaction.
+pub const LEGS_MAX: usize = 4;
+/// A pending transaction is dead after this long for each of its legs.
+pub const LEG_TIMEOUT: f64 = 30.0;
+/// A marker may be removed this long after its last write.
+pub const MARKER_LIFE: f64 = HOUR;
+/// The times that one call runs its transaction, when it is cut short by anything but a refusal.
+pub const TX_PASSES: u32 = 3;
+
+// Only a dead transaction's marker is removed, and a retry after that finds the name on each key.
+const _: () = assert!(LEG_TIMEOUT * (LEGS_MAX as f64) < MARKER_LIFE && MARKER_LIFE < TOMB);
+
+/// The tries of one request.
+pub const TRIES: u32 = 5;
+/// The tries of one request, once the server is shutting down.
+pub const TRIES_CLOSING: u32 = 2;
+/// The conflicts in a row that count as one failed try.
+pub const CONFLICTS_PER_TRY: u32 = 16;
+/// The most that our clock may differ from a live datastore's.
+pub const CLOCK_SKEW_MAX: f64 = 5.0 * MINUTE;
+
+// A writer's clock must not be able to lapse a booking that another may still hand over.
+const _: () = assert!(CLOCK_SKEW_MAX < BOOKING_MARGIN);
+
+/// The holds, and the bookings, that one recovery of a key takes on.
+pub const RECOVERED_PER_PASS: usize = 32;
+/// The time between passes of the sweep.
+pub const SWEEP_INTERVAL: f64 = MINUTE;
+/// The keys that the sweep follows.
+pub const SWEEP_KEYS_MAX: usize = 256;
+/// The passes in a row without progress after which the sweep gives a key up.
+pub const SWEEP_PATIENCE: u32 = 5;
+/// The reads, and the updates, that the sweep leaves in the budget.
+pub const SWEEP_BUDGET_MIN: u32 = 8;
+/// The sweep reaps markers once in this many passes.
+pub const REAP_EVERY: u32 = 10;
+/// The listings that reaping leaves in the budget.
+pub const REAP_BUDGET_MIN: u32 = 2;
+/// The markers on one page of a listing.
+pub const REAP_PAGE_KEYS: u32 = 64;
+/// The pages of one store that one pass reaps.
+pub const REAP_PAGES: u32 = 8;
+
+/// The unsaved ops of a session.
+pub const QUEUED_OPS_MAX: usize = 4096;
+/// The time between a session's autosaves.
+pub const AUTOSAVE_INTERVAL: f64 = 30.0;
+/// An idle session reads once in this many turns.
+pub const AUTOSAVE_IDLE_TURNS: u32 = 4;
+/// The budget that an autosave needs.
+pub const AUTOSAVE_BUDGET_MIN: u32 = 4;
+/// The queued ops at which an autosave takes the last request of the budget.
+pub const AUTOSAVE_URGENT_OPS: usize = 256;
+/// How long a commit waits for a parked leg to be decided.
+pub const COMMIT_WAIT: f64 = 65.0;
+/// How long a session's last save waits for a parked leg: until any transaction is dead.
+pub const RELEASE_WAIT: f64 = LEG_TIMEOUT * LEGS_MAX as f64 + PARKED_POLL;
+/// The time between looks at a parked leg.
+pub const PARKED_POLL: f64 = 5.0;

@@ -11,7 +11,7 @@ use ledger_core::Error;
 use ledger_core::machine::{Answer, Call, CallId, GameId, Input, Output, Reply, Request, RequestId};
 use ledger_core::world::reducer::ImmediateReducer;
 
-use super::{Core, Engine};
+use super::{Core, Engine, Surroundings};
 use crate::Game;
 
 /// One running core. Clones are the same instance.
@@ -26,14 +26,38 @@ struct Shared {
     outputs: RefCell<VecDeque<Output>>,
     callers: RefCell<HashMap<CallId, oneshot::Sender<Result<Answer, Error>>>>,
     reducers: RefCell<HashMap<GameId, Rc<dyn ImmediateReducer>>>,
+    surroundings: RefCell<Option<Rc<Surroundings>>>,
     last_number: Cell<u32>,
 }
 
 impl Instance {
     /// Starts a core on `engine`.
     pub fn new(engine: &Engine) -> Result<Self, Error> {
-        let (outputs, callers, reducers, last_number) = Default::default();
-        Ok(Self(Rc::new(Shared { core: engine.start()?.into(), outputs, callers, reducers, last_number })))
+        let (outputs, callers, reducers, surroundings, last_number) = Default::default();
+        let core = engine.start()?.into();
+        Ok(Self(Rc::new(Shared { core, outputs, callers, reducers, surroundings, last_number })))
+    }
+
+    /// Serves the core's datastore and clock requests from `surroundings`.
+    pub(crate) fn surround(&self, surroundings: Rc<Surroundings>) {
+        self.0.surroundings.replace(Some(surroundings));
+    }
+
+    /// Drops the core in the middle of whatever it is doing. Every call fails from now on.
+    pub(crate) fn halt(&self) {
+        struct Halted;
+        impl Core for Halted {
+            fn step(&mut self, _: Input) -> Result<Vec<Output>, Error> {
+                Err(Error::Engine("the server was halted".into()))
+            }
+        }
+        drop((self.0.core.replace(Box::new(Halted)), self.0.outputs.take(), self.0.callers.take()));
+    }
+
+    /// Forgets a defined game, and its code.
+    pub(crate) fn forget(&self, game: GameId) {
+        drop(self.call(Call::Forget { game }));
+        self.0.reducers.borrow_mut().remove(&game);
     }
 
     /// A number to name a call, a game or a state by.
@@ -77,6 +101,11 @@ impl Instance {
             match output {
                 Output::Answer { id, answer } => self.answer(id, answer),
                 Output::Request { id, request } => self.serve(id, request),
+                Output::Event(event) => {
+                    if let Some(surroundings) = self.surroundings() {
+                        (surroundings.on_event)(event);
+                    }
+                }
             }
         }
     }
@@ -96,13 +125,32 @@ impl Instance {
         }
     }
 
+    fn surroundings(&self) -> Option<Rc<Surroundings>> {
+        self.0.surroundings.borrow().clone()
+    }
+
     fn serve(&self, id: RequestId, request: Request) {
-        match request {
-            Request::Reducer { game, batch } => {
-                let reducer = self.reducer(game).ok_or_else(|| format!("game {game} has no reducer"));
-                let reply = Reply::Reducer(reducer.and_then(|reducer| reducer.serve_now(batch)));
-                self.step(Input::Reply { id, reply });
+        let request = match request {
+            Request::Reducer { game, batch } if let Some(reducer) = self.reducer(game) => {
+                return self.step(Input::Reply { id, reply: Reply::Reducer(reducer.serve_now(batch)) });
             }
+            other => other,
+        };
+        let Some(surroundings) = self.surroundings() else {
+            return self
+                .step(Input::Reply { id, reply: Reply::Reducer(Err("the host serves no such request".into())) });
+        };
+        let mut pending = surroundings.serve(request);
+        if let Some(reply) = (&mut pending).now_or_never() {
+            return self.step(Input::Reply { id, reply });
         }
+        // A timer must not keep an instance alive once its callers have let go of it.
+        let instance = Rc::downgrade(&self.0);
+        surroundings.runtime.spawn(async move {
+            let reply = pending.await;
+            if let Some(shared) = instance.upgrade() {
+                Self(shared).feed(Input::Reply { id, reply });
+            }
+        });
     }
 }

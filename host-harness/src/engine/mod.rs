@@ -3,6 +3,7 @@
 mod instance;
 #[cfg(feature = "wasm")]
 mod module_cache;
+mod surroundings;
 #[cfg(feature = "wasm")]
 mod wasm;
 
@@ -10,6 +11,7 @@ use ledger_core::Error;
 use ledger_core::machine::{Input, Machine, Output};
 
 pub use instance::Instance;
+pub(crate) use surroundings::Surroundings;
 #[cfg(feature = "wasm")]
 pub use wasm::MODULE;
 

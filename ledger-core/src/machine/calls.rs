@@ -60,6 +60,7 @@ impl Registry {
             Call::Explain { game, record } => {
                 Answer::Explained(Box::new(self.game(game)?.explain(&Record::parse(&record)?).await?))
             }
+            Call::Start { .. } | Call::Server(_) => return Err(Error::Engine("this build has no server".into())),
             Call::Decode { text } => Answer::Value(Packed::from_json(&text)?),
             Call::Encode { value } => Answer::Json(value.to_json()),
             Call::MeasureValue { value } => Answer::Size(value.view().measure()),

@@ -7,8 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::fold::{Compaction, Definition, Explanation, Guards, Obstacle, Warning};
+use crate::protocols::{Key, Notice, Outcome, Returned, ServerOptions, StoreCall};
+use crate::session::{Presence, SessionCall, SessionId};
 use crate::value::{Packed, Unstorable};
-use crate::world::reducer;
+use crate::world::clock::Wait;
+use crate::world::datastore::{Budget, DatastoreError, Entry, Intent, KeyPage, Place, Version, Written};
+use crate::world::reducer::{self, Slot};
 
 /// The host's number for a call.
 pub type CallId = u32;
@@ -37,6 +41,30 @@ pub enum Output {
     Answer { id: CallId, answer: Result<Answer, Error> },
     /// Asks for a reply that carries `id`.
     Request { id: RequestId, request: Request },
+    /// Tells the host something, and needs no reply.
+    Event(Event),
+}
+
+/// What a machine tells its host unasked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Event {
+    /// The live `state` of an observed `session`. It comes before the answer of the call that caused it.
+    Pushed { session: SessionId, state: HostState },
+    /// An observed `session` is unloaded and saved, and pushes no more.
+    Ended { session: SessionId },
+    /// A warning from an autosave or the sweep.
+    Notice(Notice),
+}
+
+/// A state for the host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum HostState {
+    /// A copy.
+    Packed(Packed),
+    /// The frozen table in `slot` of the game's reducer, which stays there until [`ServerCall::Unshow`] of `ticket`.
+    Shown { slot: Slot, ticket: u32 },
 }
 
 /// What a host can ask for.
@@ -67,6 +95,45 @@ pub enum Call {
     MeasureValue { value: Packed },
     /// Fingerprints a value. The answer is [`Answer::Fingerprint`].
     Fingerprint { value: Packed },
+    /// Makes the machine a server, once. `live` is the datastore's `is_live`. The answer is [`Answer::Done`].
+    Start { options: ServerOptions, live: bool },
+    /// Calls the server.
+    Server(ServerCall),
+}
+
+/// A call on a machine that was started. A store goes by the number of its game.
+///
+/// A bad argument is answered in the same step, before any request. The answer is [`Answer::Done`] unless said.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum ServerCall {
+    /// Says that the host has moved to a datastore that is `live`, or is not.
+    SetLive { live: bool },
+    /// Opens the store of a defined `game`, as `Ledger.New` does.
+    Open { game: GameId },
+    /// Frees the store's name at once, and saves its sessions. The answer is [`Answer::Outcome`].
+    Destroy { game: GameId },
+    /// Calls a store. The answer is [`Answer::Outcome`].
+    Store { game: GameId, call: StoreCall },
+    /// Loads the session of `player`, or joins the load under way. The answer is [`Answer::Session`], with `Closed` if
+    /// the player was unloaded meanwhile.
+    Load { game: GameId, player: Key },
+    /// Waits until someone loads `player`. The answer is as for `Load`.
+    WaitForLoaded { game: GameId, player: Key },
+    /// Looks for the session of `player`. The answer is [`Answer::Presence`].
+    Find { game: GameId, player: Key },
+    /// Forgets the session of `player`, and saves it. The answer is [`Answer::Outcome`].
+    Unload { game: GameId, player: Key },
+    /// Calls a session. The answer is [`Answer::Outcome`].
+    Session { session: SessionId, call: SessionCall },
+    /// Gives a session's number back. It is good until given back once for each answer that carried it.
+    LetGo { session: SessionId },
+    /// Lets go of a [`HostState::Shown`].
+    Unshow { ticket: u32 },
+    /// Runs one pass of the sweep.
+    Sweep,
+    /// Stops the sweep for good, and saves and closes every session. The answer is [`Answer::Outcome`].
+    CloseAll,
 }
 
 /// What a call gives.
@@ -81,6 +148,9 @@ pub enum Answer {
     Compacted(Result<Compaction, Obstacle>),
     Explained(alloc::boxed::Box<Explanation>),
     Fingerprint { canonical_text: Vec<u8>, fingerprint: String },
+    Outcome(Outcome<Returned<HostState>>),
+    Session(Outcome<SessionId>),
+    Presence(Presence<SessionId>),
 }
 
 /// How a fold went.
@@ -97,7 +167,44 @@ pub struct FoldReport {
 #[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Request {
     /// Work for the reducer of `game`.
-    Reducer { game: GameId, batch: reducer::Batch },
+    Reducer {
+        game: GameId,
+        batch: reducer::Batch,
+    },
+    /// The clock's `now`.
+    Now,
+    /// The clock's `sleep`.
+    Sleep {
+        seconds: f64,
+        wait: Wait,
+    },
+    /// The datastore's method of this name, as are the rest.
+    Read {
+        place: Place,
+        intent: Intent,
+    },
+    Write {
+        place: Place,
+        text: String,
+        expected: Option<String>,
+    },
+    Remove {
+        place: Place,
+    },
+    ReadVersion {
+        place: Place,
+        version: String,
+    },
+    ListVersions {
+        place: Place,
+        limit: u32,
+    },
+    ListKeys {
+        datastore: String,
+        cursor: Option<String>,
+        limit: u32,
+    },
+    Budget,
 }
 
 /// The reply to the [`Request`] of the same name.
@@ -105,4 +212,13 @@ pub enum Request {
 #[allow(missing_docs, reason = "the requests say it")]
 pub enum Reply {
     Reducer(Result<reducer::Reply, reducer::Halt>),
+    Now(f64),
+    Sleep,
+    Read(Result<Option<Entry>, DatastoreError>),
+    Write(Result<Written, DatastoreError>),
+    Remove(Result<(), DatastoreError>),
+    ReadVersion(Result<Option<String>, DatastoreError>),
+    ListVersions(Result<Vec<Version>, DatastoreError>),
+    ListKeys(Result<KeyPage, DatastoreError>),
+    Budget(Budget),
 }

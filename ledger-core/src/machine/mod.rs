@@ -12,7 +12,10 @@ use alloc::rc::Rc;
 use alloc::vec::Vec;
 
 use calls::Registry;
-pub use messages::{Answer, Call, CallId, FoldReport, GameId, Input, Output, Reply, Request, RequestId, StateId};
+pub use messages::{
+    Answer, Call, CallId, Event, FoldReport, GameId, HostState, Input, Output, Reply, Request, RequestId, ServerCall,
+    StateId,
+};
 use port::Port;
 
 use crate::world::tasks::Tasks;
