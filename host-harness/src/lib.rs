@@ -3,13 +3,19 @@
 //! A [`Game`] is a store's options and its reducer, in Luau or Rust. An [`Engine`] is the core, built natively or run as
 //! a WebAssembly module. A [`Folder`] puts the two together to read records.
 
+pub mod check;
 pub mod datastore;
 pub mod engine;
 mod folder;
 mod game;
+#[cfg(feature = "cli")]
+pub mod input;
+#[cfg(feature = "cli")]
+pub mod jobs;
 #[cfg(feature = "luau")]
 pub mod luau;
 pub mod runtime;
+pub mod simulator;
 pub mod store;
 
 pub use engine::Engine;

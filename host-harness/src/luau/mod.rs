@@ -6,6 +6,7 @@ pub mod project;
 mod reducer;
 pub mod roblox;
 mod sandbox;
+pub mod script;
 mod vm;
 
 pub use options::{game_from_options, game_from_source};

@@ -1,6 +1,7 @@
 //! A value as JSON.
 
 use alloc::string::{String, ToString};
+use alloc::vec::Vec;
 
 use serde::ser::{Error, Serialize, Serializer};
 
@@ -28,7 +29,23 @@ impl View<'_> {
 /// The stored form, for JSON serializers. An empty table is `[]`.
 impl Serialize for View<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match *self {
+        Json::<false>(*self).serialize(serializer)
+    }
+}
+
+impl<'a> View<'a> {
+    /// The stored form with every table's fields sorted by name, for output that people read or compare.
+    pub fn sorted(self) -> impl Serialize + 'a {
+        Json::<true>(self)
+    }
+}
+
+struct Json<'a, const SORTED: bool>(View<'a>);
+
+impl<const SORTED: bool> Serialize for Json<'_, SORTED> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let member = |(key, value)| (Text(key), Self(value));
+        match self.0 {
             View::Nil => serializer.serialize_unit(),
             View::Boolean(flag) => serializer.serialize_bool(flag),
             View::Number(number) => match as_whole(number) {
@@ -36,14 +53,17 @@ impl Serialize for View<'_> {
                 _ if number.is_finite() => serializer.serialize_f64(number),
                 _ => wrapper::serialize_not_finite(number, serializer),
             },
-            View::String(_) => Text(*self).serialize(serializer),
+            View::String(_) => Text(self.0).serialize(serializer),
             View::Buffer(contents) => wrapper::serialize_buffer(contents, serializer),
-            View::Table(table) if table.field_count() == 0 => serializer.collect_seq(table.list()),
-            View::Table(table) if table.list_len() == 0 => {
-                serializer.collect_map(table.fields().map(|(key, value)| (Text(key), value)))
+            View::Table(table) if table.field_count() == 0 => serializer.collect_seq(table.list().map(Self)),
+            View::Table(table) if table.list_len() > 0 => Err(Error::custom(Flaw::MixedKeys)),
+            View::Table(table) if SORTED => {
+                let mut fields: Vec<_> = table.fields().collect();
+                fields.sort_unstable_by_key(|(key, _)| key.as_bytes());
+                serializer.collect_map(fields.into_iter().map(member))
             }
-            View::Table(_) => Err(Error::custom(Flaw::MixedKeys)),
-            View::Unstorable(_) | View::Measured(_) => Err(Error::custom(self.describe())),
+            View::Table(table) => serializer.collect_map(table.fields().map(member)),
+            View::Unstorable(_) | View::Measured(_) => Err(Error::custom(self.0.describe())),
         }
     }
 }

@@ -1,0 +1,1 @@
+//! Which datastore a command works on.

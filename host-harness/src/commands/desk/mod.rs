@@ -1,0 +1,12 @@
+//! The support desk's commands.
+
+use super::status::Status;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<Status> {
+        match self {}
+    }
+}

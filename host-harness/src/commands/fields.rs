@@ -1,0 +1,1 @@
+//! An op's fields, from the command line.

@@ -1,0 +1,63 @@
+//! The command line. Each group of commands has a folder, and the files beside them are what the groups share.
+
+mod config;
+mod confirm;
+mod datastore_options;
+mod desk;
+mod fields;
+mod game_options;
+mod jobs;
+mod module;
+mod records;
+mod script;
+mod sim;
+mod status;
+mod terminal;
+
+use std::io;
+
+use status::Status;
+
+/// Reads and writes Ledger 4.0.6 data outside Roblox, through the game's own Luau reducer.
+#[derive(clap::Parser)]
+#[command(name = "ledger", version, max_term_width = 120, after_help = status::HELP)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Records(records::Command),
+    #[command(flatten)]
+    Desk(desk::Command),
+    #[command(flatten)]
+    Jobs(jobs::Command),
+    #[command(flatten)]
+    Script(script::Command),
+    #[command(flatten)]
+    Sim(sim::Command),
+    #[command(flatten)]
+    Module(module::Command),
+}
+
+impl Arguments {
+    pub fn run(self) -> Status {
+        let outcome = match self.command {
+            Command::Records(command) => command.run(),
+            Command::Desk(command) => command.run(),
+            Command::Jobs(command) => command.run(),
+            Command::Script(command) => command.run(),
+            Command::Sim(command) => command.run(),
+            Command::Module(command) => command.run(),
+        };
+        outcome.unwrap_or_else(|error| {
+            // A reader such as `head` has all that it wants, and needs no message.
+            if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+                terminal::note(format_args!("error: {error:#}"));
+            }
+            Status::Misuse
+        })
+    }
+}

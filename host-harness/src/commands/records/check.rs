@@ -1,0 +1,77 @@
+//! `ledger check`
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use host_harness::Engine;
+use host_harness::check::{Cause, Checker, Difference, Finding};
+
+use super::files::{self, Source};
+use crate::commands::game_options::{GameOptions, Loaded};
+use crate::commands::status::Status;
+use crate::commands::terminal::{brief, print_line};
+
+/// Compare the two engines on records, and test that the game's code is deterministic
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  ledger check --game game.luau record.json")]
+pub struct Check {
+    #[command(flatten)]
+    game: GameOptions,
+    /// Check this build of the WebAssembly module instead of the built-in one
+    #[arg(long, value_name = "FILE")]
+    module: Option<PathBuf>,
+    #[arg(value_name = "FILE", required = true, help = files::HELP)]
+    files: Vec<PathBuf>,
+}
+
+impl Check {
+    pub fn run(self) -> anyhow::Result<Status> {
+        let wasm = match &self.module {
+            Some(path) => Engine::from_module(&std::fs::read(path).with_context(|| path.display().to_string())?)?,
+            None => Engine::wasm()?,
+        };
+        let loaded = self.game.load()?;
+        let checker = Checker::new(&Engine::native(), &wasm, &loaded.game)?;
+        // What the game read while it loaded is not its reducer's doing.
+        loaded.project.server().take_nondeterminism();
+        files::for_each_record(&self.files, |record, source| check(&checker, &loaded, &record, source), |_, _| Ok(()))
+    }
+}
+
+fn check(checker: &Checker, loaded: &Loaded, record: &str, source: &Source<'_>) -> anyhow::Result<Status> {
+    let finding = checker.check(record);
+    let moving_sources = Vec::from_iter(loaded.project.server().take_nondeterminism());
+    let name = source.name();
+    if !moving_sources.is_empty() {
+        print_line(format_args!("{name}: the reducer is not deterministic: it calls {}", moving_sources.join(", ")))?;
+    }
+    match finding {
+        Finding::Failed(error) => return Err(error.into()),
+        Finding::Differs(cause, difference) => {
+            let sides = if cause == Cause::Engines { ["native", "wasm"] } else { ["one run", "another"] };
+            print_line(format_args!("{name}: {cause}: {}", describe(&difference, sides)))?;
+        }
+        Finding::Agreed(observation) if moving_sources.is_empty() => {
+            let explanation = observation.explanation;
+            explanation.warnings.iter().for_each(|warning| source.note(warning));
+            let size = explanation.bytes.map_or("unstorable".into(), |bytes| format!("{bytes} bytes"));
+            let count = explanation.ops.len();
+            print_line(format_args!(
+                "{name}: native and wasm agree on {count} ops, the state ({size}) and the compacted record"
+            ))?;
+            return Ok(Status::Done);
+        }
+        Finding::Agreed(_) => {}
+    }
+    Ok(Status::Refused)
+}
+
+fn describe(Difference { subject, op, change }: &Difference, [left, right]: [&str; 2]) -> String {
+    let op = op.as_ref().map(|(position, op)| {
+        let [id, kind] = op.view().get_all(["Id", "Kind"]).map(brief);
+        format!("at op {position} ({id}, kind {kind}), ")
+    });
+    let path = if change.path.is_empty() { String::new() } else { format!(" at {}", change.path.join(".")) };
+    let (before, after) = (brief(change.before.view()), brief(change.after.view()));
+    format!("{}{subject}{path} is {before} on {left} and {after} on {right}", op.unwrap_or_default())
+}

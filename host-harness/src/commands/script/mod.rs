@@ -1,0 +1,12 @@
+//! Commands that run or bundle Luau.
+
+use super::status::Status;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<Status> {
+        match self {}
+    }
+}

@@ -1,0 +1,1 @@
+//! Ledger's Luau API, over the core.
