@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use host_harness::luau::project::{self, LoadedGame, Options};
-use host_harness::{Engine, Folder, Game, luau};
+use host_harness::{Engine, Folder, Game};
 
 use super::config::Config;
 
@@ -16,6 +16,9 @@ pub struct GameOptions {
     /// The store's Name, if the game has several
     #[arg(long, value_name = "NAME")]
     pub store: Option<String>,
+    /// The folder that the game's requires may not leave, if that is above the project's own
+    #[arg(long, value_name = "DIR")]
+    pub root: Option<PathBuf>,
     #[command(flatten)]
     pub engine: EngineOption,
 }
@@ -50,10 +53,8 @@ impl GameOptions {
         let config = Config::load()?;
         let path =
             self.game.clone().or(config.game).context("no game: pass --game PATH, or set `game` in ledger.toml")?;
-        let project = project::load(&path, Options::default())?;
-        let store = project.store(self.store.as_deref().or(config.store.as_deref()))?;
-        let game =
-            luau::game_from_options(project.sandbox(), &store.options).with_context(|| path.display().to_string())?;
+        let project = project::load(&path, Options { root: self.root.clone(), ..Options::default() })?;
+        let game = project.game(self.store.as_deref().or(config.store.as_deref()))?;
         Ok(Loaded { project, game })
     }
 
