@@ -1,0 +1,17 @@
+//! The benchmarks time right answers.
+
+use benches::rust_games;
+use benches::workloads::{NAMES, Workload};
+use host_harness::{Engine, Folder};
+
+#[test]
+fn every_workload_folds_and_compacts_as_in_the_original() {
+    for name in NAMES {
+        let workload = Workload::named(name);
+        for game in [Some(workload.game.clone()), rust_games::game(name, &workload)].iter().flatten() {
+            for engine in [Engine::wasm().unwrap(), Engine::native()] {
+                workload.verify(&Folder::new(&engine, game).unwrap());
+            }
+        }
+    }
+}
