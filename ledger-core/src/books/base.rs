@@ -1,8 +1,9 @@
 //! A book as it was stored. It never changes, and each index on it is built when first needed.
 
+use alloc::collections::BinaryHeap;
 use alloc::vec::Vec;
 use core::cell::{OnceCell, RefCell};
-use core::cmp::Ordering;
+use core::cmp::{Ordering, Reverse};
 use core::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
@@ -60,13 +61,19 @@ impl Tally {
     }
 }
 
+/// Offsets of entries, sorted by deadline only as far as they have been asked for. Few are ever due.
+struct Schedule {
+    soonest: Vec<(Deadline, u32)>,
+    later: BinaryHeap<Reverse<(Deadline, u32)>>,
+}
+
 pub struct Base {
     /// The stored value. A table has all its entries as fields.
     pub value: Packed,
     hasher: DefaultHashBuilder,
     /// Offsets of the fields.
     by_key: OnceCell<HashTable<u32>>,
-    by_deadline: OnceCell<Vec<(Deadline, u32)>>,
+    by_deadline: OnceCell<RefCell<Schedule>>,
     tally: OnceCell<Tally>,
     pub mirror: RefCell<Option<Mirror>>,
 }
@@ -108,15 +115,21 @@ impl Base {
         by_key.find(self.hash(key), |&offset| table.field_at(offset).0 == key).copied()
     }
 
-    /// The offsets of the entries that have a deadline, soonest first.
-    pub fn by_deadline(&self, field: BookField) -> &[(Deadline, u32)] {
-        self.by_deadline.get_or_init(|| {
-            let fields = self.table().located_fields();
-            let mut dated: Vec<_> =
-                fields.filter_map(|(offset, key, entry)| Some((Deadline::of(field, key, entry)?, offset))).collect();
-            dated.sort_unstable();
-            dated
-        })
+    /// The deadline and key of the entry that has `rank` others due before it.
+    pub fn by_deadline(&self, field: BookField, rank: usize) -> Option<(Deadline, View<'_>)> {
+        let schedule = self.by_deadline.get_or_init(|| {
+            let mut dated = Vec::with_capacity(self.table().field_count());
+            for (offset, key, entry) in self.table().located_fields() {
+                dated.extend(Deadline::of(field, key, entry).map(|deadline| Reverse((deadline, offset))));
+            }
+            Schedule { soonest: Vec::new(), later: dated.into() }.into()
+        });
+        let Schedule { soonest, later } = &mut *schedule.borrow_mut();
+        while soonest.len() <= rank {
+            soonest.push(later.pop()?.0);
+        }
+        let (deadline, offset) = soonest[rank];
+        Some((deadline, self.table().field_at(offset).0))
     }
 
     pub fn tally(&self) -> Tally {

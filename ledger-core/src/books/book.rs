@@ -137,8 +137,8 @@ impl Book {
         let Some(contents) = &mut self.contents else { return Vec::new() };
         let mut due = Vec::new();
         let base = contents.base.clone();
-        for (_, offset) in base.by_deadline(self.field)[contents.passed..].iter().take_while(|(at, _)| at.0 < time) {
-            let (key, _) = base.table().field_at(*offset);
+        let soonest_first = (contents.passed..).map_while(|rank| base.by_deadline(self.field, rank));
+        for (_, key) in soonest_first.take_while(|(deadline, _)| deadline.0 < time) {
             if !contents.is_changed(key) {
                 due.push(key.into());
             } else if due.is_empty() {

@@ -71,7 +71,12 @@ impl Record {
     /// The text to store.
     pub fn to_json(&self) -> Result<String, Unstorable> {
         let flaw = |error| Flaw::Foreign(alloc::format!("an op or a snapshot with {error}"));
-        serde_json::to_string(self).map_err(|error| Unstorable { path: Vec::new(), flaw: flaw(error) })
+        let mut text = serde_json::to_string(&WithoutSeen(self))
+            .map_err(|error| Unstorable { path: Vec::new(), flaw: flaw(error) })?;
+        // The ids are JSON already, which a serializer would read through again.
+        text.pop();
+        text.extend([r#","Seen":"#, self.seen.json(), "}"]);
+        Ok(text)
     }
 }
 
@@ -82,23 +87,24 @@ pub fn is_due_for_compaction(op_count: usize, log_bytes: u64, snapshot_bytes: im
         || op_count >= COMPACT_OPS_MIN && log_bytes as f64 >= snapshot_bytes() * COMPACT_SHARE
 }
 
-/// The stored form, for JSON serializers.
-impl Serialize for Record {
+struct WithoutSeen<'a>(&'a Record);
+
+impl Serialize for WithoutSeen<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let record = self.0;
         let optional = [
             ("Envelope", ENVELOPE.into()),
-            ("Version", self.version.into()),
-            ("Floor", self.floor.into()),
-            ("Erased", self.erased.into()),
-            ("Bytes", self.bytes.into()),
-            ("Snapshot", View::from(self.snapshot.as_ref().map(Packed::view))),
+            ("Version", record.version.into()),
+            ("Floor", record.floor.into()),
+            ("Erased", record.erased.into()),
+            ("Bytes", record.bytes.into()),
+            ("Snapshot", View::from(record.snapshot.as_ref().map(Packed::view))),
         ];
         let mut object = serializer.serialize_map(None)?;
         for (name, value) in optional.iter().filter(|(_, value)| !value.is_nil()) {
             object.serialize_entry(name, value)?;
         }
-        object.serialize_entry("Ops", &self.ops.iter().map(Op::view).collect::<Vec<_>>())?;
-        object.serialize_entry("Seen", &self.seen)?;
+        object.serialize_entry("Ops", &record.ops.iter().map(Op::view).collect::<Vec<_>>())?;
         object.end()
     }
 }

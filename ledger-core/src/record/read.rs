@@ -104,11 +104,11 @@ impl Record {
 
     fn read_seen(&mut self, seen: &RawValue) -> Result<(), Error> {
         if seen.get().starts_with('[') {
-            self.seen = Seen::from_array(seen);
+            self.seen = Seen::from_array(seen.get());
         } else {
             let other = Packed::from_json(seen.get())?;
-            let ids: Vec<_> = self.items("Seen", other.view()).filter_map(View::as_str).collect();
-            self.seen = Seen::from_ids(&ids).unwrap_or_default();
+            let ids: Vec<_> = self.items("Seen", other.view()).filter(|id| id.as_bytes().is_some()).collect();
+            self.seen = Seen::default().after(&ids).unwrap_or_default();
         }
         Ok(())
     }

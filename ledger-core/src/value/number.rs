@@ -101,6 +101,10 @@ pub fn coerce(value: View<'_>) -> Option<f64> {
 
 /// Luau's `tonumber`, which is C's `strtod` with white space allowed on both sides.
 pub fn parse(text: &[u8]) -> Option<f64> {
+    // The times in a book of names are all of this kind, and there can be tens of thousands.
+    if (1..=15).contains(&text.len()) && text.iter().all(u8::is_ascii_digit) {
+        return Some(text.iter().fold(0, |number, digit| number * 10 + u64::from(digit - b'0')) as f64);
+    }
     let c_string = text.split(|&byte| byte == 0).next()?;
     let text = core::str::from_utf8(c_string).ok()?.trim_matches([' ', '\t', '\n', '\x0b', '\x0c', '\r']);
     if let Ok(decimal) = text.parse() {

@@ -164,7 +164,8 @@ impl Table {
     }
 
     fn find(&self, key: &str) -> Result<usize, usize> {
-        self.entries().fields.binary_search_by(|(name, _)| (**name).cmp(key))
+        // Most names differ in their first byte, where a call to compare them would cost more than the comparison.
+        self.entries().fields.binary_search_by(|(name, _)| name.bytes().cmp(key.bytes()))
     }
 
     /// The field `key`, to change in place.
@@ -220,7 +221,7 @@ fn unpack(source: &Packed) -> Entries {
     };
     let mut fields: Vec<(Rc<str>, Value)> = Vec::with_capacity(table.field_count().min(source.as_bytes().len()));
     fields.extend(table.fields().map(field));
-    fields.sort_unstable_by(|(left, _), (right, _)| left.cmp(right));
+    fields.sort_unstable_by(|(left, _), (right, _)| left.bytes().cmp(right.bytes()));
     Entries { list, fields }
 }
 

@@ -122,20 +122,23 @@ impl<'a> View<'a> {
     }
 
     /// The field `key`, which is absent in anything but a table.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, key: &str) -> View<'a> {
         let [value] = self.get_all([key]);
         value
     }
 
     /// Several fields, found in one pass.
-    #[inline]
+    // Inlined, the keys are constants, and comparing one is a test of a length and a word or two.
+    #[inline(always)]
     pub fn get_all<const N: usize>(self, keys: [&str; N]) -> [View<'a>; N] {
         let mut values = [View::Nil; N];
         for (key, value) in self.as_table().unwrap_or(TableView::EMPTY).fields() {
             let View::String(key) = key else { continue };
-            if let Some(position) = keys.iter().position(|wanted| wanted.as_bytes() == key) {
-                values[position] = value;
+            for position in 0..N {
+                if keys[position].as_bytes() == key {
+                    values[position] = value;
+                }
             }
         }
         values
@@ -189,25 +192,25 @@ impl<'a> TableView<'a> {
     /// The list's items. A gap is [`View::Nil`].
     #[inline]
     pub fn list(self) -> impl Iterator<Item = View<'a>> + Clone {
-        let mut rest = self.body();
-        (0..self.list_len()).map_while(move |_| take(&mut rest))
+        Items { rest: self.body(), left: self.list_len() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn after_list(self) -> &'a [u8] {
         if self.field_count() == 0 {
             return &[];
         }
-        let mut rest = self.body();
-        (0..self.list_len()).map_while(|_| take(&mut rest)).for_each(drop);
-        rest
+        let mut items = Items { rest: self.body(), left: self.list_len() };
+        if items.left > 0 {
+            items.by_ref().for_each(drop);
+        }
+        items.rest
     }
 
     /// The keys and values outside the list.
     #[inline]
     pub fn fields(self) -> impl Iterator<Item = (View<'a>, View<'a>)> + Clone {
-        let mut rest = self.after_list();
-        core::iter::from_fn(move || Some((take(&mut rest)?, take(&mut rest)?)))
+        Fields(self.after_list())
     }
 
     /// Every key and value, the list's under their positions.
@@ -227,6 +230,35 @@ impl<'a> TableView<'a> {
     pub(crate) fn field_at(self, offset: u32) -> (View<'a>, View<'a>) {
         let mut rest = &self.bytes[offset as usize..];
         (take(&mut rest).unwrap_or_default(), take(&mut rest).unwrap_or_default())
+    }
+}
+
+// These two are the inner loop of everything, and the compiler will not inline them when they are closures.
+#[derive(Clone)]
+struct Items<'a> {
+    rest: &'a [u8],
+    left: usize,
+}
+
+impl<'a> Iterator for Items<'a> {
+    type Item = View<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<View<'a>> {
+        self.left = self.left.checked_sub(1)?;
+        take(&mut self.rest)
+    }
+}
+
+#[derive(Clone)]
+struct Fields<'a>(&'a [u8]);
+
+impl<'a> Iterator for Fields<'a> {
+    type Item = (View<'a>, View<'a>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        Some((take(&mut self.0)?, take(&mut self.0)?))
     }
 }
 

@@ -57,12 +57,28 @@ impl Writer {
         self.bytes.extend_from_slice(&bytes);
     }
 
-    #[inline]
+    #[inline(always)]
     fn sized(&mut self, tag: u8, contents: &[u8]) {
-        let mut header = [tag; 5];
-        header[1..].copy_from_slice(&(contents.len() as u32).to_le_bytes());
-        self.bytes.extend_from_slice(&header);
-        self.bytes.extend_from_slice(contents);
+        const HEADER_BYTES: usize = 5;
+        const SHORT_BYTES_MAX: usize = 32;
+        let (start, len) = (self.position(), contents.len());
+        self.bytes.extend_from_slice(&[tag; HEADER_BYTES + SHORT_BYTES_MAX]);
+        let (header, room) = self.bytes[start..].split_at_mut(HEADER_BYTES);
+        header[1..].copy_from_slice(&(len as u32).to_le_bytes());
+        // A copy of unknown length is a call out of a WebAssembly module, and most strings are a few bytes.
+        match len {
+            0 => {}
+            1 => room[0] = contents[0],
+            2..4 => copy_ends::<2>(contents, room),
+            4..8 => copy_ends::<4>(contents, room),
+            8..16 => copy_ends::<8>(contents, room),
+            16..=SHORT_BYTES_MAX => copy_ends::<16>(contents, room),
+            _ => {
+                self.bytes.truncate(start + HEADER_BYTES);
+                self.bytes.extend_from_slice(contents);
+            }
+        }
+        self.bytes.truncate(start + HEADER_BYTES + len);
     }
 
     /// Begins a table.
@@ -102,5 +118,14 @@ impl Writer {
     /// The finished value.
     pub fn finish(self) -> Packed {
         Packed::from_bytes(self.bytes.into())
+    }
+}
+
+/// Copies `N` to twice `N` bytes, as their first `N` and their last.
+#[inline(always)]
+fn copy_ends<const N: usize>(from: &[u8], to: &mut [u8]) {
+    if let (Some(first), Some(last)) = (from.first_chunk::<N>(), from.last_chunk::<N>()) {
+        to[..N].copy_from_slice(first);
+        to[from.len() - N..from.len()].copy_from_slice(last);
     }
 }

@@ -4,15 +4,14 @@ use crate::luau::vm::{Mark, RawTable, RawValue};
 
 /// Freezes every table reachable from `value`, stopping at those frozen this way before.
 pub fn freeze(value: RawValue<'_>) {
-    freeze_counting(value, [0; 4]);
+    value.as_table().into_iter().for_each(|table| _ = freeze_counting(table, None));
 }
 
 /// As [`freeze`], and counts the places in the new tables that hold a table whose address is in `watched`.
 #[inline]
-pub fn freeze_counting(value: RawValue<'_>, watched: [usize; 4]) -> usize {
+pub fn freeze_counting(table: RawTable<'_>, watched: Option<[usize; 4]>) -> usize {
     let mut walk = Walk { watched, found: 0, postponed: Vec::new() };
-    if let Some(table) = value.as_table().filter(|table| !table.has(Mark::DeeplyFrozen)) {
-        table.seal(Mark::DeeplyFrozen);
+    if !table.has(Mark::DeeplyFrozen) {
         walk.enter(table, 0);
     }
     while let Some(table) = walk.postponed.pop() {
@@ -25,22 +24,23 @@ pub fn freeze_counting(value: RawValue<'_>, watched: [usize; 4]) -> usize {
 const RECURSION_MAX: u32 = 32;
 
 struct Walk<'vm> {
-    watched: [usize; 4],
+    watched: Option<[usize; 4]>,
     found: usize,
     postponed: Vec<RawTable<'vm>>,
 }
 
 impl<'vm> Walk<'vm> {
     fn enter(&mut self, table: RawTable<'vm>, depth: u32) {
+        table.seal(Mark::DeeplyFrozen);
         if depth > RECURSION_MAX {
             return self.postponed.push(table);
         }
-        table.children().for_each(|child| {
-            if child.has(Mark::DeeplyFrozen) {
-                self.found += usize::from(self.watched.contains(&child.address()));
-            } else {
-                child.seal(Mark::DeeplyFrozen);
+        let watched = self.watched;
+        table.for_each_child(|child| {
+            if !child.has(Mark::DeeplyFrozen) {
                 self.enter(child, depth + 1);
+            } else if let Some(watched) = watched {
+                self.found += usize::from(watched.contains(&child.address()));
             }
         });
     }

@@ -15,7 +15,7 @@ use ledger_core::world::reducer::{Batch, BookField, Halt, ImmediateReducer, Repl
 use mlua::{Function, Lua, Table, Value};
 
 use super::guard;
-use super::vm::{RawValue, Stack};
+use super::vm::{RawValue, Shapes, Stack};
 use export::{Export, Tokens};
 
 /// The items of a reducer's shelf, the one table that anchors all it needs in the VM. The slots follow them.
@@ -32,7 +32,8 @@ mod shelf {
     pub const COROUTINE: c_int = 4;
     /// The names of the three books.
     pub const BOOKS: [c_int; 3] = [5, 6, 7];
-    pub const FIRST_SLOT: c_int = 8;
+    pub const TEMPLATES: c_int = 8;
+    pub const FIRST_SLOT: c_int = 9;
 }
 
 fn shelf_index(slot: Slot) -> c_int {
@@ -43,6 +44,7 @@ fn shelf_index(slot: Slot) -> c_int {
 pub struct LuauReducer {
     lua: Lua,
     shelf: Table,
+    shapes: RefCell<Shapes>,
     tokens: Rc<RefCell<Tokens>>,
     /// The tables of each slot's last outline, until their tokens come.
     outlined: RefCell<HashMap<Slot, Vec<usize>>>,
@@ -59,11 +61,20 @@ impl LuauReducer {
         for (index, field) in shelf::BOOKS.into_iter().zip(BookField::ALL) {
             shelf.raw_set(index, field.name())?;
         }
+        let shapes = Shapes::new(lua)?;
+        shelf.raw_set(shelf::TEMPLATES, shapes.templates())?;
         // Games in one VM can share tables, so they must share what is known of them.
         let shared = lua.app_data_ref::<Rc<RefCell<Tokens>>>().map(|tokens| tokens.clone());
         let tokens = shared.unwrap_or_default();
         lua.set_app_data(tokens.clone());
-        Ok(Self { lua: lua.clone(), shelf, tokens, outlined: RefCell::default(), halted: Cell::new(false) })
+        Ok(Self {
+            lua: lua.clone(),
+            shelf,
+            shapes: shapes.into(),
+            tokens,
+            outlined: RefCell::default(),
+            halted: Cell::new(false),
+        })
     }
 
     /// What is in `slot`, such as a state that the core has shown.

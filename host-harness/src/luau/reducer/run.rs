@@ -1,5 +1,6 @@
 //! Runs the game's reducer and migrations, and notes what they did.
 
+use std::cell::RefCell;
 use std::ffi::c_int;
 
 use ledger_core::value::{Packed, View};
@@ -7,15 +8,12 @@ use ledger_core::world::reducer::{Failure, Halt, Reduced, Slot, Stop};
 
 use super::export::{Export, shallow_view};
 use super::freeze::freeze_counting;
-use super::serve::{pop_into_slot, push_slot};
+use super::serve::{pop_into_slot, push_from_shelf, push_slot};
 use super::shelf;
 use crate::luau::guard;
-use crate::luau::vm::{Called, RawTable, RawValue, Stack};
+use crate::luau::vm::{Called, RawTable, RawValue, Shapes, Stack};
 
-fn push_from_shelf(stack: &mut Stack, index: c_int) -> c_int {
-    stack.get_item(shelf::POSITION, index);
-    stack.height()
-}
+const NOT_A_TABLE: &str = "the state is not a table";
 
 /// Runs `work` with the position of the spare coroutine, which is off the shelf meanwhile.
 fn with_coroutine<T>(stack: &mut Stack, work: impl FnOnce(&mut Stack, c_int) -> T) -> T {
@@ -73,50 +71,65 @@ pub fn migrate(stack: &mut Stack, slot: Slot, step: u32) -> Result<(), Failure> 
     })
 }
 
-/// Changes when a field of `op` is added, removed or given another value.
-#[inline]
-fn signature(op: RawValue<'_>) -> u64 {
-    let entries = op.as_table().into_iter().flat_map(|op| op.entries_after(0));
-    let mix = |hash: u64, word: u64| (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    entries.fold(0, |hash, (key, value)| mix(mix(hash, key.identity()), value.identity()))
+/// The book fields of the state that a run starts from. Every plain op leaves them as they are.
+struct BookFields {
+    names: [c_int; 3],
+    identities: [u64; 3],
+    /// Of those that are tables, and otherwise 0.
+    addresses: [usize; 3],
 }
 
-/// Freezes `after`. Gives which book fields differ from `before`, and whether a book or `before` is now held elsewhere.
-#[inline]
-fn take_result(before: RawTable<'_>, after: RawValue<'_>, book_names: [RawValue<'_>; 3]) -> ([bool; 3], bool) {
-    let (mut changed, mut watched, mut in_own_field) = ([false; 3], [0; 4], 0);
-    for (index, name) in book_names.into_iter().enumerate() {
-        let book = before.get(name);
-        changed[index] = after.as_table().map(|after| after.get(name).identity()) != Some(book.identity());
-        if let RawValue::Table(book) = book {
-            (watched[index], watched[3]) = (book.address(), before.address());
-            in_own_field += usize::from(!changed[index]);
-        }
+impl BookFields {
+    fn of(stack: &Stack, state: RawTable<'_>, names: [c_int; 3]) -> Self {
+        let books = names.map(|name| state.get(stack.peek(name)));
+        let addresses = books.map(|book| book.as_table().map_or(0, RawTable::address));
+        Self { names, identities: books.map(RawValue::identity), addresses }
     }
-    (changed, freeze_counting(after, watched) > in_own_field)
+
+    /// Freezes `after`. Gives which book fields it changed, and whether it holds a book, or `before`, anywhere else.
+    #[inline(always)]
+    fn take_result(&self, stack: &Stack, before: RawTable<'_>, after: RawTable<'_>) -> ([bool; 3], bool) {
+        let (mut changed, mut in_own_field) = ([false; 3], 0);
+        for (index, changed) in changed.iter_mut().enumerate() {
+            *changed = after.get(stack.peek(self.names[index])).identity() != self.identities[index];
+            in_own_field += usize::from(!*changed && self.addresses[index] != 0);
+        }
+        let [received, held, booked] = self.addresses;
+        let watched = (self.addresses != [0; 3]).then(|| [received, held, booked, before.address()]);
+        (changed, freeze_counting(after, watched) > in_own_field)
+    }
 }
 
-pub fn reduce(stack: &mut Stack, from: Slot, ops: &Packed, into: Slot, meddled: Slot) -> Result<Reduced, Halt> {
+pub fn reduce(
+    stack: &mut Stack,
+    shapes: &RefCell<Shapes>,
+    from: Slot,
+    ops: &Packed,
+    into: Slot,
+    meddled: Slot,
+) -> Result<Reduced, Halt> {
     with_coroutine(stack, |stack, coroutine| {
         let reducer = push_from_shelf(stack, shelf::REDUCER);
         let book_names = shelf::BOOKS.map(|index| push_from_shelf(stack, index));
+        let templates = push_from_shelf(stack, shelf::TEMPLATES);
         let state = push_slot(stack, from);
+        let book_fields = BookFields::of(stack, stack.table(state).ok_or(NOT_A_TABLE)?, book_names);
         let op = state + 1;
         let as_left = |stack: &Stack| Export::default().finish(stack.peek(op), RawValue::Nil);
         let mut reduced = Reduced::default();
         for given in ops.as_table().list() {
             stack.truncate(state);
-            stack.push(given);
-            let signature_given = signature(stack.peek(op));
+            stack.push_shaped(given, &mut shapes.borrow_mut(), templates);
+            let signature = stack.table(op).map(RawTable::signature);
             guard::restart_clock();
             if let Err(failure) = call(stack, coroutine, reducer, &[state, op]) {
                 reduced.stop = Some(Stop::Refused { failure, op: Some(as_left(stack)) });
                 break;
             }
-            let before = stack.table(state).ok_or("the state is not a table")?;
-            let (books, aliased) = take_result(before, stack.peek(-1), book_names.map(|name| stack.peek(name)));
+            let (before, after) = stack.table(state).zip(stack.table(-1)).ok_or(NOT_A_TABLE)?;
+            let (books, aliased) = book_fields.take_result(stack, before, after);
             reduced.aliased |= aliased;
-            let edited = signature(stack.peek(op)) != signature_given;
+            let edited = stack.table(op).map(RawTable::signature) != signature;
             if edited || books.contains(&true) {
                 reduced.stop = Some(Stop::Meddled { op: edited.then(|| as_left(stack)), books });
                 pop_into_slot(stack, meddled);

@@ -10,10 +10,14 @@ use super::freeze::freeze;
 use super::{LuauReducer, run, shelf, shelf_index};
 use crate::luau::vm::{Mark, RawValue, Stack};
 
-/// Pushes the slot's value, and gives its position.
-pub fn push_slot(stack: &mut Stack, slot: Slot) -> c_int {
-    stack.get_item(shelf::POSITION, shelf_index(slot));
+/// Pushes an item of the shelf, and gives its position.
+pub fn push_from_shelf(stack: &mut Stack, index: c_int) -> c_int {
+    stack.get_item(shelf::POSITION, index);
     stack.height()
+}
+
+pub fn push_slot(stack: &mut Stack, slot: Slot) -> c_int {
+    push_from_shelf(stack, shelf_index(slot))
 }
 
 pub fn pop_into_slot(stack: &mut Stack, slot: Slot) {
@@ -39,7 +43,8 @@ impl LuauReducer {
     pub(super) fn obey(&self, stack: &mut Stack, order: Order) {
         match order {
             Order::Load { into, value } => {
-                stack.push(value.view());
+                let templates = push_from_shelf(stack, shelf::TEMPLATES);
+                stack.push_shaped(value.view(), &mut self.shapes.borrow_mut(), templates);
                 pop_into_slot(stack, into);
             }
             Order::Freeze { slot } => {
@@ -100,7 +105,7 @@ impl LuauReducer {
                 run::migrate(stack, slot, step).map_or_else(Reply::Failed, |()| Reply::Done)
             }
             Question::Reduce { from, ops, into, meddled } => {
-                Reply::Reduced(run::reduce(stack, from, &ops, into, meddled)?)
+                Reply::Reduced(run::reduce(stack, &self.shapes, from, &ops, into, meddled)?)
             }
             Question::Export { slot, form } => Reply::Value(self.export(stack, slot, form)),
             Question::Pick { from, field, into } => {

@@ -2,12 +2,15 @@
 
 use std::ffi::c_int;
 
+use mlua::state::{GcIncParams, GcMode};
 use mlua::{Lua, ffi};
 
 use crate::luau::guard;
 
 /// mlua's own interrupt costs more per call than a small reducer does, so this one is installed bare.
 pub fn install_guard(lua: &Lua) -> mlua::Result<()> {
+    // By default the collector steps after every kilobyte, and each step is an interrupt that reads the clock.
+    lua.gc_set_mode(GcMode::Incremental(GcIncParams::default().goal(300).step_size(32)));
     // SAFETY: `state` is live, and nothing else here sets an interrupt.
     unsafe { lua.exec_raw((), |state| (*ffi::lua_callbacks(state)).interrupt = Some(interrupt)) }
 }

@@ -4,11 +4,12 @@
 //! an entry, several times the copy itself.
 //!
 //! Invariants:
-//! - The structs mirror `lobject.h` of the one Luau release that `Cargo.toml` pins, built with three-wide vectors.
+//! - The structs mirror `lobject.h` and `lstate.h` of the one Luau release that `Cargo.toml` pins, built with three-wide vectors.
 //!   `Stack::agrees_with_layout` checks them against the C API in every new VM.
 //! - A [`RawValue`] borrows the `Stack` it came from, and everything that can allocate, collect or run Luau needs that
 //!   stack mutably. So nothing moves, changes or is freed while one exists.
-//! - Only two bytes are written, both plain flags that need no write barrier.
+//! - Nothing is written that needs a write barrier: two flag bytes of any table, and the values of a table that was
+//!   allocated with no collection step since, which the collector has therefore not visited.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
@@ -17,13 +18,22 @@ use std::{ptr, slice};
 use mlua::ffi;
 
 #[repr(C)]
-struct Value {
+pub(super) struct Thread {
+    header: [u8; 7],
+    pub top: *mut Value,
+    pub base: *mut Value,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Value {
     payload: Payload,
     extra: c_int,
     /// In a key, the upper 28 bits are the offset of the next node in its chain.
     tag: c_int,
 }
 
+#[derive(Clone, Copy)]
 #[repr(C)]
 union Payload {
     object: *const c_void,
@@ -49,8 +59,8 @@ struct Table {
     array_len: c_int,
     last_free: c_int,
     metatable: *const Table,
-    array: *const Value,
-    nodes: *const Node,
+    array: *mut Value,
+    nodes: *mut Node,
 }
 
 #[repr(C)]
@@ -108,7 +118,7 @@ impl<'vm> RawValue<'vm> {
     /// # Safety
     /// `object` is the live object of a value with this `tag`, and stays so for `'vm`.
     #[inline(always)]
-    pub(super) unsafe fn of_object(tag: c_int, object: *const c_void) -> Self {
+    unsafe fn of_object(tag: c_int, object: *const c_void) -> Self {
         // SAFETY: the tag gives the object's type, and a buffer's bytes follow its header.
         unsafe {
             match tag {
@@ -153,7 +163,7 @@ impl Value {
     }
 
     #[inline(always)]
-    fn read(&self) -> RawValue<'_> {
+    pub fn read(&self) -> RawValue<'_> {
         // SAFETY: the tag says which member is set, and the table that holds this value keeps its object alive. The key
         // of an empty node may be dead, and is never read.
         unsafe {
@@ -167,7 +177,7 @@ impl Value {
     }
 
     #[inline(always)]
-    fn table(&self) -> Option<RawTable<'_>> {
+    pub fn table(&self) -> Option<RawTable<'_>> {
         // SAFETY: as in `read`.
         (self.tag() == ffi::LUA_TTABLE).then(|| RawTable(unsafe { &*self.payload.object.cast() }))
     }
@@ -244,44 +254,83 @@ impl<'vm> RawTable<'vm> {
         items.chain(nodes.map(|node| (node.key.read(), node.value.read())))
     }
 
-    /// The values that are tables.
+    /// Visits the values that are tables.
     #[inline(always)]
-    pub fn children(self) -> impl Iterator<Item = RawTable<'vm>> {
-        self.array().iter().filter_map(Value::table).chain(self.nodes().iter().filter_map(|node| node.value.table()))
+    pub fn for_each_child(self, mut visit: impl FnMut(RawTable<'vm>)) {
+        self.array().iter().filter_map(Value::table).for_each(&mut visit);
+        self.nodes().iter().filter_map(|node| node.value.table()).for_each(visit);
+    }
+
+    /// A number that changes when an entry is added, removed or given another value.
+    #[inline(always)]
+    pub fn signature(self) -> u64 {
+        let mix = |slot: usize, word: u64| {
+            let product = u128::from(word ^ slot as u64) * 0x9e37_79b9_7f4a_7c15;
+            product as u64 ^ (product >> 64) as u64
+        };
+        let mut sum = 0u64;
+        for (index, item) in self.array().iter().enumerate() {
+            sum = sum.wrapping_add(mix(index, item.read().identity()));
+        }
+        for node in self.nodes().iter().filter(|node| node.value.tag() != ffi::LUA_TNIL) {
+            sum = sum.wrapping_add(mix(0, mix(0, node.key.read().identity()) ^ node.value.read().identity()));
+        }
+        sum
+    }
+
+    /// Which node has the key `text`.
+    #[inline(always)]
+    pub(super) fn node_of(self, text: RawString<'_>) -> Option<usize> {
+        let nodes = self.nodes();
+        let mut index = text.hash() as usize & (nodes.len() - 1);
+        loop {
+            let key = &nodes[index].key;
+            // SAFETY: the tag says that the member is a pointer, which is only compared.
+            if key.tag() == ffi::LUA_TSTRING && unsafe { key.payload.object } == text.0.cast() {
+                return Some(index);
+            }
+            index = index.wrapping_add_signed(Some(key.tag >> 4).filter(|step| *step != 0)? as isize);
+        }
     }
 
     /// The value at `key`. Only strings and positions in the array part are found at once.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, key: RawValue<'_>) -> RawValue<'vm> {
-        let nodes = self.nodes();
-        let is_at = |node: &Node| node.value.tag() != ffi::LUA_TNIL && node.key.read() == key;
         match key {
             RawValue::String(text) => {
-                let mut index = text.hash() as usize & (nodes.len() - 1);
-                while !is_at(&nodes[index]) {
-                    match nodes[index].key.tag >> 4 {
-                        0 => return RawValue::Nil,
-                        step => index = index.wrapping_add_signed(step as isize),
-                    }
-                }
-                nodes[index].value.read()
+                self.node_of(text).map_or(RawValue::Nil, |index| self.nodes()[index].value.read())
             }
             RawValue::Number(position)
                 if position.fract() == 0.0 && (1.0..=self.0.array_len.into()).contains(&position) =>
             {
                 self.array()[position as usize - 1].read()
             }
-            _ => nodes.iter().find(|node| is_at(node)).map_or(RawValue::Nil, |node| node.value.read()),
+            _ => self
+                .entries_after(self.array().len())
+                .find(|(found, _)| *found == key)
+                .map_or(RawValue::Nil, |(_, value)| value),
         }
     }
-}
 
-/// Where a string's header is, given where its bytes are.
-pub(super) fn string_at(bytes: *const c_void) -> *const c_void {
-    bytes.wrapping_byte_sub(std::mem::offset_of!(String, bytes))
-}
+    /// Sets the array part to `items`, which are as many.
+    ///
+    /// # Safety
+    /// There has been no collection step since the table was allocated, and nothing read from it is still in use.
+    #[inline(always)]
+    pub(super) unsafe fn initialise_items(self, items: &[Value]) {
+        for (index, item) in items.iter().enumerate().take(self.0.array_len as usize) {
+            // SAFETY: the index is inside the array.
+            unsafe { self.0.array.add(index).write(*item) }
+        }
+    }
 
-/// Where a buffer's header is, given where its bytes are.
-pub(super) fn buffer_at(bytes: *const c_void) -> *const c_void {
-    bytes.wrapping_byte_sub(std::mem::offset_of!(Buffer, bytes))
+    /// Sets the value of one node.
+    ///
+    /// # Safety
+    /// As for [`initialise_items`](Self::initialise_items), and the table has that node, with a key in it.
+    #[inline(always)]
+    pub(super) unsafe fn initialise_node(self, index: usize, value: Value) {
+        // SAFETY: the caller's.
+        unsafe { (*self.0.nodes.add(index)).value = value }
+    }
 }

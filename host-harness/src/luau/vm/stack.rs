@@ -10,10 +10,10 @@ use std::ffi::{CStr, c_int};
 use ledger_core::value::View;
 use mlua::{FromLuaMulti, IntoLuaMulti, Lua, ffi};
 
-use super::layout::{self, RawTable, RawValue};
+use super::layout::{RawTable, RawValue, Thread, Value};
 
 /// The stack of a protected call. Positions count from 1, or back from the top at -1.
-pub struct Stack(*mut ffi::lua_State);
+pub struct Stack(pub(super) *mut ffi::lua_State);
 
 /// How a call ended.
 pub enum Called {
@@ -38,10 +38,19 @@ impl Stack {
         Ok((output.expect("the call returned, so the work ended"), left))
     }
 
+    /// The values, bottom first.
+    #[inline(always)]
+    pub(super) fn values(&self) -> &[Value] {
+        // SAFETY: a live thread's frame is the values from its base up to its top.
+        unsafe {
+            let Thread { top, base, .. } = *self.0.cast::<Thread>();
+            std::slice::from_raw_parts(base, top.offset_from_unsigned(base))
+        }
+    }
+
     #[inline(always)]
     pub fn height(&self) -> c_int {
-        // SAFETY: the state is live.
-        unsafe { ffi::lua_gettop(self.0) }
+        self.values().len() as c_int
     }
 
     /// The position from the bottom, if a value is there.
@@ -55,38 +64,20 @@ impl Stack {
 
     #[inline(always)]
     fn checked_table(&self, position: c_int) -> c_int {
-        let position = self.checked(position);
-        // SAFETY: the position is valid.
-        assert!(
-            unsafe { ffi::lua_type(self.0, position) } == ffi::LUA_TTABLE,
-            "no table is at {position} of the Luau stack"
-        );
-        position
+        assert!(self.table(position).is_some(), "no table is at {position} of the Luau stack");
+        self.checked(position)
     }
 
     /// The value at `position`.
-    #[inline]
+    #[inline(always)]
     pub fn peek(&self, position: c_int) -> RawValue<'_> {
-        let position = self.checked(position);
-        // SAFETY: the position is valid, the stack keeps its value alive, and none of these calls converts or allocates.
-        unsafe {
-            let tag = ffi::lua_type(self.0, position);
-            let object = match tag {
-                ffi::LUA_TNIL => return RawValue::Nil,
-                ffi::LUA_TBOOLEAN => return RawValue::Boolean(ffi::lua_toboolean(self.0, position) != 0),
-                ffi::LUA_TNUMBER => return RawValue::Number(ffi::lua_tonumber(self.0, position)),
-                ffi::LUA_TSTRING => layout::string_at(ffi::lua_tostring(self.0, position).cast()),
-                ffi::LUA_TBUFFER => layout::buffer_at(ffi::lua_tobuffer(self.0, position, std::ptr::null_mut())),
-                _ => ffi::lua_topointer(self.0, position),
-            };
-            RawValue::of_object(tag, object)
-        }
+        self.values()[self.checked(position) as usize - 1].read()
     }
 
     /// The table at `position`, if that is one.
-    #[inline]
+    #[inline(always)]
     pub fn table(&self, position: c_int) -> Option<RawTable<'_>> {
-        self.peek(position).as_table()
+        self.values()[self.checked(position) as usize - 1].table()
     }
 
     /// Drops every value above `height`.
@@ -101,13 +92,6 @@ impl Stack {
     pub fn pop_into(&mut self, position: c_int) {
         // SAFETY: the position is valid, so there is a top.
         unsafe { ffi::lua_replace(self.0, self.checked(position)) }
-    }
-
-    /// Pushes `value`, made of new and writable tables and buffers.
-    #[inline]
-    pub fn push(&mut self, value: View<'_>) {
-        // SAFETY: the state is live and protected.
-        unsafe { push(self.0, value) }
     }
 
     /// Pushes a shallow, writable copy of the table at `position`.
@@ -186,61 +170,33 @@ impl Stack {
         }
     }
 
-    /// Whether tables, read in place, hold what was put in them through the C API.
+    /// Whether the stack and a table, read in place, hold what was put there through the C API.
     pub fn agrees_with_layout(&mut self) -> bool {
-        let list = [View::Number(1.5), true.into(), "text".into(), View::Buffer(b"bytes"), View::EMPTY_TABLE];
-        let sample = ledger_core::value::Packed::table(list, ["a", "b", "c", "d"].map(|key| (key.into(), key.into())));
-        self.push(sample.view());
+        let keys = ["a", "b", "c", "d"];
+        // SAFETY: the state is live.
+        if unsafe { ffi::lua_gettop(self.0) } != self.height() {
+            return false;
+        }
+        self.push(View::EMPTY_TABLE);
         let table = self.height();
-        (1..=list.len() as c_int).for_each(|index| self.get_item(table, index));
+        for (index, item) in (1..).zip([View::Number(1.5), true.into(), View::Buffer(b"bytes")]) {
+            self.push(item);
+            self.set_item(table, index);
+        }
+        for key in keys {
+            self.push(key.into());
+            self.push(key.into());
+            self.set(table);
+        }
         let Some(raw) = self.table(table) else { return false };
-        let mut fields = raw.entries_after(list.len());
-        raw.leading_items().eq((table + 1..=self.height()).map(|position| self.peek(position)))
-            && matches!(self.peek(table + 3), RawValue::String(text) if text.bytes() == b"text")
-            && self.peek(table + 4) == RawValue::Buffer(b"bytes")
-            && fields.clone().count() == 4
-            && fields.all(|(key, value)| key == value && raw.get(key) == value)
-    }
-}
-
-/// # Safety
-/// `state` is live and inside a protected call.
-#[inline(always)]
-unsafe fn push(state: *mut ffi::lua_State, value: View<'_>) {
-    // SAFETY: each call pushes one value, and a new buffer has room for the bytes.
-    unsafe {
-        match value {
-            View::Nil => ffi::lua_pushnil(state),
-            View::Boolean(flag) => ffi::lua_pushboolean(state, flag.into()),
-            View::Number(number) => ffi::lua_pushnumber(state, number),
-            View::String(text) => ffi::lua_pushlstring_(state, text.as_ptr().cast(), text.len()),
-            View::Buffer(bytes) => {
-                ffi::lua_newbuffer(state, bytes.len())
-                    .cast::<u8>()
-                    .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        let is_own_key = |(key, value)| match key {
+            RawValue::String(text) => {
+                key == value && raw.get(key) == value && keys.map(str::as_bytes).contains(&text.bytes())
             }
-            View::Table(table) => push_table(state, table),
-            View::Unstorable(_) | View::Measured(_) => _ = ffi::lua_newuserdatatagged(state, 0, 0),
-        }
-    }
-}
-
-/// # Safety
-/// As for [`push`].
-unsafe fn push_table(state: *mut ffi::lua_State, table: ledger_core::value::TableView<'_>) {
-    let room = |count: usize| c_int::try_from(count).unwrap_or(c_int::MAX);
-    // SAFETY: the new table stays just under the values that are pushed to go into it.
-    unsafe {
-        ffi::lua_createtable(state, room(table.list_len()), room(table.field_count()));
-        for (index, item) in (1..).zip(table.list()) {
-            push(state, item);
-            ffi::lua_rawseti_(state, -2, index);
-        }
-        for (key, value) in table.fields() {
-            push(state, key);
-            push(state, value);
-            ffi::lua_rawset(state, -3);
-        }
+            _ => false,
+        };
+        raw.leading_items().eq([RawValue::Number(1.5), RawValue::Boolean(true), RawValue::Buffer(b"bytes")])
+            && raw.entries_after(3).filter(|entry| is_own_key(*entry)).count() == keys.len()
     }
 }
 
