@@ -1,5 +1,7 @@
 //! Compares what two engines make of a record, and finds out whether the game's code is deterministic.
 
+#[cfg(feature = "luau")]
+pub mod against;
 mod reshape;
 
 use std::fmt;
@@ -9,6 +11,9 @@ use ledger_core::fold::{Explanation, Guards, OpStory, Verdict};
 use ledger_core::value::{Change, Packed, View, diff};
 
 use crate::{Engine, Folder, Game};
+
+/// What is compared in place of a compacted record when there is none.
+const NOT_COMPACTED: &str = "left as it is";
 
 /// The first place where two runs on one record differ.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,7 +66,7 @@ impl Observation {
         let folded = Packed::record([("applied", applied.view()), ("bytes", bytes), ("state", state.view())]);
         let compacted = match folder.compact(record, Guards::Off)? {
             Ok(compaction) => Packed::from_json(&compaction.text)?,
-            Err(_) => View::from("left as it is").into(),
+            Err(_) => View::from(NOT_COMPACTED).into(),
         };
         Ok(Self { explanation, folded, compacted })
     }

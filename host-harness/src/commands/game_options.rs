@@ -1,8 +1,9 @@
 //! Which game a command uses, and on which engine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use host_harness::check::against::{Purpose, Reference};
 use host_harness::luau::project::{self, LoadedGame, Options};
 use host_harness::{Engine, Folder, Game};
 
@@ -49,13 +50,29 @@ pub struct Loaded {
 }
 
 impl GameOptions {
-    pub fn load(&self) -> anyhow::Result<Loaded> {
+    /// The game's path and the store's name, from the flags or ledger.toml.
+    pub fn chosen(&self) -> anyhow::Result<(PathBuf, Option<String>)> {
         let config = Config::load()?;
         let path =
             self.game.clone().or(config.game).context("no game: pass --game PATH, or set `game` in ledger.toml")?;
-        let project = project::load(&path, Options { root: self.root.clone(), ..Options::default() })?;
-        let game = project.game(self.store.as_deref().or(config.store.as_deref()))?;
-        Ok(Loaded { project, game })
+        Ok((path, self.store.clone().or(config.store)))
+    }
+
+    pub fn load_options(&self) -> Options {
+        Options { root: self.root.clone(), ..Options::default() }
+    }
+
+    pub fn load(&self) -> anyhow::Result<Loaded> {
+        let (path, store) = self.chosen()?;
+        let project = project::load(&path, self.load_options())?;
+        Ok(Loaded { game: project.game(store.as_deref())?, project })
+    }
+
+    /// The same store on the copy of Ledger in the folder `library`, if one is given.
+    pub fn reference(&self, library: Option<&Path>, purpose: Purpose) -> anyhow::Result<Option<Reference>> {
+        let Some(library) = library else { return Ok(None) };
+        let (path, store) = self.chosen()?;
+        Ok(Some(Reference::open(library, &path, store.as_deref(), self.load_options(), purpose).context("--against")?))
     }
 
     pub fn folder(&self) -> anyhow::Result<Folder> {

@@ -13,7 +13,7 @@ fn misuse(error: mlua::Error) -> Error {
     Error::Misuse(error.to_string())
 }
 
-fn wrong_type(name: &str, wanted: &str, found: &Value) -> Error {
+pub(super) fn wrong_type(name: &str, wanted: &str, found: &Value) -> Error {
     Error::Misuse(format!("{name} must be {wanted}, and is of type {}", found.type_name()))
 }
 

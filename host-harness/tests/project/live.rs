@@ -84,14 +84,3 @@ fn a_library_from_outside_the_project_can_be_the_games_ledger() {
     live.server.set_ledger(live.server.require_library(library.path()).unwrap()).unwrap();
     assert_eq!(live.run("print(require('@ledger'), require(game.ReplicatedStorage.Packages.Ledger))"), "theirs theirs");
 }
-
-#[test]
-fn a_watched_reducer_is_held_to_the_rules_that_other_live_code_is_not() {
-    let live = Live::new(&[]);
-    let server = live.server.clone();
-    let watch = live.server.sandbox().lua().create_function(move |_, options| server.watched(&options));
-    live.server.set_ledger(watch.unwrap()).unwrap();
-    let script = "local function use() return workspace.Part.Size end
-        print((pcall(require('@ledger')({ Reducer = use }).Reducer)), (pcall(use)))";
-    assert_eq!(live.run(script), "false true");
-}

@@ -91,7 +91,8 @@ impl Live {
         let lines = Rc::new(RefCell::new(Vec::new()));
         let sink = lines.clone();
         let output = Rc::new(move |_: Level, line: &str| sink.borrow_mut().push(line.to_owned()));
-        let server = Server::live(folder.path(), &runtime, Options { output, seed: Some(7), root: None }).unwrap();
+        let server =
+            Server::live(folder.path(), &runtime, Options { output, seed: Some(7), ..Options::default() }).unwrap();
         Self { server, runtime, lines, folder }
     }
 

@@ -4,6 +4,7 @@ use std::hint::black_box;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use host_harness::check::against::{Purpose, Reference};
 use host_harness::{Engine, Error, Folder};
 use ledger_core::fold::Guards;
 
@@ -12,10 +13,13 @@ use crate::commands::game_options::GameOptions;
 use crate::commands::status::Status;
 use crate::commands::terminal::print_line;
 
+const ENGINES: [&str; 3] = ["wasm", "native", "original"];
+const TURNS: u32 = 5;
+
 /// Time the loading and the compacting of a record on both engines
 ///
 /// A load goes from the record's text to its state, and a compaction from its text to the new text. Each figure is the
-/// median of runs that start afresh from the text.
+/// median of runs that start afresh from the text. The engines take turns, so that they meet the same noise.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ledger bench --game game.luau record.json")]
 pub struct Bench {
@@ -24,45 +28,77 @@ pub struct Bench {
     /// How long to spend on each figure
     #[arg(long, value_name = "MS", default_value_t = 500)]
     time: u64,
+    /// Also time your own copy of the Luau Ledger package, in this folder, compiled as Roblox compiles it
+    #[arg(long, value_name = "DIR")]
+    against: Option<PathBuf>,
     #[arg(value_name = "FILE", required = true, help = files::HELP)]
     files: Vec<PathBuf>,
+}
+
+/// One way of doing some work, which gives how long it took.
+type Timed<'a> = Box<dyn Fn() -> Result<Duration, Error> + 'a>;
+
+fn timed<'a, T>(work: impl Fn() -> Result<T, Error> + 'a) -> Timed<'a> {
+    Box::new(move || {
+        let start = Instant::now();
+        drop(black_box(work()?));
+        Ok(start.elapsed())
+    })
 }
 
 impl Bench {
     pub fn run(self) -> anyhow::Result<Status> {
         let game = self.game.load()?.game;
-        let folders =
-            [("wasm", Folder::new(&Engine::wasm()?, &game)?), ("native", Folder::new(&Engine::native(), &game)?)];
-        files::for_each_record(&self.files, |record, source| self.bench(&folders, &record, source), |_, _| Ok(()))
+        let folders = [Folder::new(&Engine::wasm()?, &game)?, Folder::new(&Engine::native(), &game)?];
+        let reference = self.game.reference(self.against.as_deref(), Purpose::Timing)?;
+        let work = |record: String, source: &Source<'_>| self.bench(&folders, reference.as_ref(), &record, source);
+        files::for_each_record(&self.files, work, |_, _| Ok(()))
     }
 
-    fn bench(&self, folders: &[(&str, Folder)], record: &str, source: &Source<'_>) -> anyhow::Result<Status> {
-        let op_count = folders[0].1.fold(record)?.applied.len();
-        print_line(format_args!("{}: {op_count} ops, {} bytes", source.name(), record.len()))?;
-        print_line(format_args!("{:<9}{:<10}{:>12}{:>14}{:>10}", "", "engine", "ms", "ops/s", "MB/s"))?;
-        let row = |work: &str, engine: &str, time: Duration| {
-            let seconds = time.as_secs_f64();
-            let (ops, megabytes) = (op_count as f64 / seconds, record.len() as f64 / 1e6 / seconds);
-            print_line(format_args!("{work:<9}{engine:<10}{:>12.3}{ops:>14.0}{megabytes:>10.1}", seconds * 1e3))
-        };
-        for (engine, folder) in folders {
-            row("load", engine, self.median(|| folder.fold(record))?)?;
+    fn bench(
+        &self,
+        folders: &[Folder; 2],
+        reference: Option<&Reference>,
+        record: &str,
+        source: &Source<'_>,
+    ) -> anyhow::Result<Status> {
+        let op_count = folders[0].fold(record)?.applied.len();
+        let mut loads = Vec::from(folders.each_ref().map(|folder| timed(|| folder.fold(record))));
+        let mut compactions = Vec::from(folders.each_ref().map(|folder| timed(|| folder.compact(record, Guards::On))));
+        if let Some(reference) = reference {
+            loads.push(Box::new(|| reference.time_load(record)));
+            compactions.push(Box::new(|| reference.time_compaction(record)));
         }
-        for (engine, folder) in folders {
-            row("compact", engine, self.median(|| folder.compact(record, Guards::On))?)?;
+        print_line(format_args!("{}: {op_count} ops, {} bytes", source.name(), record.len()))?;
+        let faster = if reference.is_some() { "  times faster" } else { "" };
+        print_line(format_args!("{:<9}{:<10}{:>12}{:>14}{:>10}{faster}", "", "engine", "ms", "ops/s", "MB/s"))?;
+        for (work, ways) in [("load", loads), ("compact", compactions)] {
+            let medians = self.medians(&ways)?;
+            for (engine, seconds) in ENGINES.iter().zip(&medians) {
+                let (ops, megabytes) = (op_count as f64 / seconds, record.len() as f64 / 1e6 / seconds);
+                let faster = medians.get(2).map(|original| format!("{:>14.1}", original / seconds)).unwrap_or_default();
+                let time = seconds * 1e3;
+                print_line(format_args!("{work:<9}{engine:<10}{time:>12.3}{ops:>14.0}{megabytes:>10.1}{faster}"))?;
+            }
         }
         Ok(Status::Done)
     }
 
-    fn median<T>(&self, work: impl Fn() -> Result<T, Error>) -> Result<Duration, Error> {
-        const RUNS_MIN: usize = 5;
-        let (began, mut times) = (Instant::now(), Vec::new());
-        while times.len() < RUNS_MIN || began.elapsed() < Duration::from_millis(self.time) {
-            let start = Instant::now();
-            drop(black_box(work()?));
-            times.push(start.elapsed());
+    /// The median seconds of each way.
+    fn medians(&self, ways: &[Timed<'_>]) -> Result<Vec<f64>, Error> {
+        let mut times = vec![Vec::new(); ways.len()];
+        for _ in 0..TURNS {
+            for (way, times) in ways.iter().zip(&mut times) {
+                let (began, count) = (Instant::now(), times.len());
+                while times.len() == count || began.elapsed() < Duration::from_millis(self.time) / TURNS {
+                    times.push(way()?);
+                }
+            }
         }
-        times.sort_unstable();
-        Ok(times[times.len() / 2])
+        let median = |mut times: Vec<Duration>| {
+            times.sort_unstable();
+            times[times.len() / 2].as_secs_f64()
+        };
+        Ok(times.into_iter().map(median).collect())
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use host_harness::Engine;
+use host_harness::check::against::{Purpose, Reference};
 use host_harness::check::{Cause, Checker, Difference, Finding};
 
 use super::files::{self, Source};
@@ -20,6 +21,9 @@ pub struct Check {
     /// Check this build of the WebAssembly module instead of the built-in one
     #[arg(long, value_name = "FILE")]
     module: Option<PathBuf>,
+    /// Also compare with your own copy of the Luau Ledger package, in this folder
+    #[arg(long, value_name = "DIR", requires = "files")]
+    against: Option<PathBuf>,
     #[arg(value_name = "FILE", required = true, help = files::HELP)]
     files: Vec<PathBuf>,
 }
@@ -34,11 +38,19 @@ impl Check {
         let checker = Checker::new(&Engine::native(), &wasm, &loaded.game)?;
         // What the game read while it loaded is not its reducer's doing.
         loaded.project.server().take_nondeterminism();
-        files::for_each_record(&self.files, |record, source| check(&checker, &loaded, &record, source), |_, _| Ok(()))
+        let reference = self.game.reference(self.against.as_deref(), Purpose::Comparing)?;
+        let work = |record: String, source: &Source<'_>| check(&checker, &loaded, reference.as_ref(), &record, source);
+        files::for_each_record(&self.files, work, |_, _| Ok(()))
     }
 }
 
-fn check(checker: &Checker, loaded: &Loaded, record: &str, source: &Source<'_>) -> anyhow::Result<Status> {
+fn check(
+    checker: &Checker,
+    loaded: &Loaded,
+    reference: Option<&Reference>,
+    record: &str,
+    source: &Source<'_>,
+) -> anyhow::Result<Status> {
     let finding = checker.check(record);
     let moving_sources = Vec::from_iter(loaded.project.server().take_nondeterminism());
     let name = source.name();
@@ -52,12 +64,22 @@ fn check(checker: &Checker, loaded: &Loaded, record: &str, source: &Source<'_>) 
             print_line(format_args!("{name}: {cause}: {}", describe(&difference, sides)))?;
         }
         Finding::Agreed(observation) if moving_sources.is_empty() => {
-            let explanation = observation.explanation;
+            let explanation = &observation.explanation;
             explanation.warnings.iter().for_each(|warning| source.note(warning));
-            let size = explanation.bytes.map_or("unstorable".into(), |bytes| format!("{bytes} bytes"));
+            if let Some(difference) = reference.map_or(Ok(None), |theirs| theirs.compare(record, &observation))? {
+                let described = describe(&difference, ["both engines", "the original"]);
+                print_line(format_args!("{name}: the original differs: {described}"))?;
+                return Ok(Status::Refused);
+            }
+            let size = match (&explanation.bytes, reference) {
+                (Err(_), _) => "unstorable".into(),
+                (Ok(_), Some(theirs)) if !theirs.measures() => "the original gives no size".into(),
+                (Ok(bytes), _) => format!("{bytes} bytes"),
+            };
+            let sides = if reference.is_some() { "native, wasm and the original" } else { "native and wasm" };
             let count = explanation.ops.len();
             print_line(format_args!(
-                "{name}: native and wasm agree on {count} ops, the state ({size}) and the compacted record"
+                "{name}: {sides} agree on {count} ops, the state ({size}) and the compacted record"
             ))?;
             return Ok(Status::Done);
         }

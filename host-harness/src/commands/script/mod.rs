@@ -1,12 +1,18 @@
 //! Commands that run or bundle Luau.
 
+mod run;
+
 use super::status::Status;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Run(Box<run::Run>),
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<Status> {
-        match self {}
+        match self {
+            Self::Run(command) => command.run(),
+        }
     }
 }

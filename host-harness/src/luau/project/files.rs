@@ -22,6 +22,11 @@ pub(super) fn name_of(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
+/// Whether a module's file holds data instead of Luau.
+pub fn is_data(path: &Path) -> bool {
+    matches!(path.extension().and_then(|extension| extension.to_str()), Some("json" | "jsonc" | "toml"))
+}
+
 /// The path with every link followed.
 pub fn real(path: &Path) -> Result<PathBuf, String> {
     fs::canonicalize(path).map_err(|error| format!("cannot read {}: {error}", shown(path)))

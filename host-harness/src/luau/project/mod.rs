@@ -21,7 +21,7 @@ pub use tree::{Node, NodeId, OPAQUE, Tree};
 
 pub use super::roblox::Options;
 use super::roblox::{Failure, Server, escaped, message_of};
-use super::{Sandbox, game_from_options, guard};
+use super::{Sandbox, guard};
 use crate::Game;
 
 /// Why a game, or one of its stores, cannot be used.
@@ -176,13 +176,20 @@ impl LoadedGame {
     pub fn game(&self, name: Option<&str>) -> Result<Game, LoadError> {
         let options = &self.store(name)?.options;
         // Reading the options can run the game's metamethods.
-        Ok(guard::guarded(guard::TIME_MAX, || game_from_options(self.sandbox(), options))
-            .map_err(LoadError::Failed)??)
+        Ok(guard::guarded(guard::TIME_MAX, || self.server.game(options)).map_err(LoadError::Failed)??)
     }
 
-    /// The version of Ledger that the game's package files give, if they give exactly one.
+    /// The version of Ledger that a bundle states, or else that of [`Server::ledger_version`].
     pub fn ledger_version(&self) -> Option<String> {
-        let mains = self.server.requires().into_iter().filter_map(|require| match require.target {
+        let stated = self.stores.iter().find_map(|(store, _)| store.options.raw_get("LedgerVersion").ok());
+        stated.or_else(|| self.server.ledger_version())
+    }
+}
+
+impl Server {
+    /// The version of Ledger that the project's package files give, if they give exactly one.
+    pub fn ledger_version(&self) -> Option<String> {
+        let mains = self.requires().into_iter().filter_map(|require| match require.target {
             Target::Ledger { main } => main,
             _ => None,
         });
@@ -195,6 +202,6 @@ impl LoadedGame {
                 package::only(versions).flatten()
             })
         };
-        self.server.with_project(version).ok().flatten()
+        self.with_project(version).ok().flatten()
     }
 }

@@ -1,6 +1,6 @@
 //! The table through which the prelude reaches Rust, and the state behind it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -10,31 +10,28 @@ use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua, LuaString, Table, Value, W
 use super::report::{Failure, Level, Require, message_of};
 use super::server::Options;
 use super::{encoding, values};
-use crate::luau::guard;
 use crate::luau::project::{Project, files};
+use crate::luau::{guard, sandbox};
 use crate::runtime::Runtime;
 
 const REGISTRY_KEY: &str = "ledger.host";
 
-macro_rules! parts {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("prelude/", $name, ".luau")))),*] };
-}
+/// Luau refuses some uses of a stand-in by itself, such as `<` with a number. Its message then holds this type name.
+pub(super) const STAND_IN_TYPE: &str = "RobloxStandIn";
 
-const PRELUDE: [(&str, &str); 13] = parts![
-    "capture",
-    "clocks",
-    "datatypes",
-    "frames",
-    "instance",
-    "output",
-    "require",
-    "scripts",
-    "services",
-    "signal",
-    "standIn",
-    "task",
-    "vector3"
-];
+/// The source of a part of the prelude.
+pub(in crate::luau) fn source_of(part: &str) -> Option<&'static str> {
+    macro_rules! find {
+        ($folder:literal: $($name:ident)*) => {
+            match part {
+                $(stringify!($name) => Some(include_str!(concat!($folder, stringify!($name), ".luau"))),)*
+                _ => None,
+            }
+        };
+    }
+    find!("prelude/": capture clocks dataStores datatypes frames instance output require scripts services signal standIn task vector3)
+        .or(find!("../script/prelude/": future ledger observer original session store))
+}
 
 /// What the host's functions share. It holds no Luau value, so the VM is freed with its last handle.
 pub(super) struct State {
@@ -44,6 +41,10 @@ pub(super) struct State {
     pub failures: RefCell<Vec<Failure>>,
     pub requires: RefCell<BTreeSet<Require>>,
     pub nondeterminism: RefCell<BTreeSet<String>>,
+    /// The folders of the packages that were loaded from outside the project.
+    pub libraries: RefCell<Vec<PathBuf>>,
+    /// Whether a reducer or migration is running.
+    pub reducing: Rc<Cell<bool>>,
     path: PathBuf,
     project: RefCell<Option<Project>>,
     /// Files by the name that Luau knows them by. Luau can name no others.
@@ -60,6 +61,8 @@ impl State {
             failures: RefCell::default(),
             requires: RefCell::default(),
             nondeterminism: RefCell::default(),
+            libraries: RefCell::default(),
+            reducing: Rc::default(),
             path: path.to_owned(),
             project: RefCell::default(),
             files: RefCell::default(),
@@ -122,7 +125,7 @@ impl Exports<'_> {
 }
 
 /// Calls into the prelude from a task, which may have outlived the VM.
-pub(super) fn call_back(vm: &WeakLua, function: &Function, arguments: impl IntoLuaMulti) {
+pub(in crate::luau) fn call_back(vm: &WeakLua, function: &Function, arguments: impl IntoLuaMulti) {
     if let Some(_alive) = vm.try_upgrade() {
         // The call fails only if the guard has stopped the VM, which the guard reports.
         let _ = function.call::<()>(arguments);
@@ -140,19 +143,16 @@ pub(super) fn prelude(lua: &Lua, name: &str) -> mlua::Result<Table> {
     if let Some(part) = parts.raw_get(name)? {
         return Ok(part);
     }
-    let found = PRELUDE.iter().find(|(part, _)| *part == name);
-    let (_, source) = found.ok_or_else(|| mlua::Error::runtime(format!("the prelude has no {name}")))?;
+    let source = source_of(name).ok_or_else(|| mlua::Error::runtime(format!("the prelude has no {name}")))?;
     // Generating machine code would take longer than most of the prelude ever runs.
-    lua.enable_jit(false);
-    let chunk = lua.load(*source).set_name("=[Roblox]").into_function();
-    lua.enable_jit(true);
-    let part: Table = chunk?.call(host)?;
+    let part: Table = sandbox::compile(lua, "=[Roblox]", source.as_bytes(), lua.create_table()?, false)?.call(host)?;
     parts.raw_set(name, &part)?;
     Ok(part)
 }
 
 pub(super) fn install(lua: &Lua, state: &Rc<State>) -> mlua::Result<Table> {
-    let host = lua.create_table_from([("phase", "loading")])?;
+    let host = lua.create_table_from([("phase", "loading"), ("standInType", STAND_IN_TYPE)])?;
+    host.raw_set("jobId", state.options.job_id.as_deref())?;
     lua.set_named_registry_value(REGISTRY_KEY, &host)?;
     for name in ["parts", "services", "captured"] {
         host.raw_set(name, lua.create_table()?)?;
@@ -167,7 +167,8 @@ pub(super) fn install(lua: &Lua, state: &Rc<State>) -> mlua::Result<Table> {
         Ok(())
     })?;
     exports.add("failed", failed)?;
-    exports.add("now", |_, state, ()| Ok(state.runtime.borrow().unix_time()))?;
+    exports.add("isReducing", |_, state, ()| Ok(state.reducing.get()))?;
+    exports.add("now", |_, state, ()| Ok(state.runtime.borrow().unix_time() + state.options.clock_offset))?;
     exports.add("elapsed", |_, state, ()| Ok(state.runtime.borrow().elapsed().as_secs_f64()))?;
     exports.add("schedule", |lua, state, (work, seconds): (Function, Option<f64>)| {
         let (runtime, vm) = (state.runtime(), lua.weak());

@@ -1,17 +1,13 @@
 //! The host's functions for files and instances.
 
-use std::path::Path;
 use std::rc::Rc;
 
-use mlua::chunk::{ChunkMode, Compiler};
 use mlua::{Function, Lua, MultiValue, ObjectLike, Table, Value};
 
 use super::host::{Exports, State, prelude};
 use super::report::Require;
 use crate::luau::project::{NodeId, Project, Target, doubt, files};
-
-/// Luau reads `a.b.c` once, when a script loads, unless `a` is one of these.
-const MUTABLE_GLOBALS: [&str; 7] = ["game", "Game", "workspace", "Workspace", "script", "shared", "Enum"];
+use crate::luau::sandbox;
 
 /// Luau compiles a call of either global into its own `pcall`, which would pass by the one that watches for stand-ins.
 /// This goes on the first line, so line numbers hold.
@@ -19,7 +15,7 @@ const LOCAL_PCALLS: &[u8] = b"local pcall, xpcall = pcall, xpcall; ";
 
 pub(super) fn install(lua: &Lua, host: &Table, state: &Rc<State>) -> mlua::Result<()> {
     let exports = Exports { lua, host, state };
-    exports.add("compile", |lua, state, name: String| compile(lua, &name, &state.file(&name)?))?;
+    exports.add("compile", |lua, state, name: String| compile(lua, state, &name))?;
     exports.add("resolve", resolve)?;
     exports.add("text", |lua, state, name: String| {
         lua.create_string(files::read(&state.file(&name)?).map_err(mlua::Error::runtime)?)
@@ -81,8 +77,9 @@ fn resolve(
     Ok(answer)
 }
 
-fn compile(lua: &Lua, name: &str, file: &Path) -> mlua::Result<Function> {
-    if matches!(file.extension().and_then(|extension| extension.to_str()), Some("json" | "jsonc" | "toml")) {
+fn compile(lua: &Lua, state: &State, name: &str) -> mlua::Result<Function> {
+    let file = &state.file(name)?;
+    if files::is_data(file) {
         let data: serde_json::Value = files::parse(file).map_err(mlua::Error::runtime)?;
         return lua.create_function(move |lua, ()| from_data(lua, &data));
     }
@@ -101,14 +98,20 @@ fn compile(lua: &Lua, name: &str, file: &Path) -> mlua::Result<Function> {
     if mentions("vector") {
         prelude(lua, "vector3")?;
     }
-    let source = if mentions("pcall") || mentions("xpcall") { [LOCAL_PCALLS, &source].concat() } else { source };
-    let shared = lua.create_table_from([("__index", lua.globals())])?;
-    shared.set_readonly(true);
-    own.set_metatable(Some(shared))?;
-    own.set_safeenv(true);
-    let compiler = Compiler::new().set_optimization_level(2).set_mutable_globals(MUTABLE_GLOBALS);
-    let chunk = lua.load(source).set_mode(ChunkMode::Text).set_compiler(compiler);
-    chunk.set_name(format!("@{name}")).set_environment(own).into_function()
+    let is_library = state.libraries.borrow().iter().any(|folder| file.starts_with(folder));
+    let native = !(is_library || state.options.native_only_where_marked) || is_marked_native(&source);
+    let watches_pcall = !is_library && (mentions("pcall") || mentions("xpcall"));
+    if is_library {
+        for call in ["pcall", "xpcall"] {
+            own.raw_set(call, super::host::table(lua)?.raw_get::<Function>(call)?)?;
+        }
+    }
+    let source = if watches_pcall { [LOCAL_PCALLS, &source].concat() } else { source };
+    sandbox::compile(lua, &format!("@{name}"), &source, own, native)
+}
+
+fn is_marked_native(source: &[u8]) -> bool {
+    source.split(|byte| *byte == b'\n').any(|line| line.trim_ascii() == b"--!native")
 }
 
 /// A data file as the table constructor that Rojo writes for it would build it.

@@ -1,16 +1,13 @@
 //! One VM with the Roblox environment, on one project.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use futures_channel::oneshot;
-use futures_util::FutureExt;
-use mlua::{FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, MultiValue, ObjectLike, Table, Value};
+use mlua::{Function, IntoLua, Lua, ObjectLike, Table, Value};
 
 use super::host::{self, State, prelude};
-use super::report::{self, Failure, Output, Require, message_of};
+use super::report::{self, Failure, Level, Output, Require};
 use super::{globals, modules};
 use crate::luau::Sandbox;
 use crate::luau::project::{LoadError, Project, files};
@@ -25,11 +22,18 @@ pub struct Options {
     pub output: Output,
     /// Makes GUIDs, `Random` and `math.random` the same on every run.
     pub seed: Option<u64>,
+    /// `game.JobId`, which is otherwise a new GUID.
+    pub job_id: Option<String>,
+    /// Seconds that this server's clock is ahead of its runtime's.
+    pub clock_offset: f64,
+    /// Gives machine code only to scripts that ask with `--!native`, as Roblox does, instead of to all.
+    pub native_only_where_marked: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { root: None, output: Rc::new(report::to_stderr), seed: None }
+        let output = Rc::new(report::to_stderr);
+        Self { root: None, output, seed: None, job_id: None, clock_offset: 0.0, native_only_where_marked: false }
     }
 }
 
@@ -49,8 +53,8 @@ impl Default for Options {
 #[derive(Clone)]
 pub struct Server {
     sandbox: Sandbox,
-    state: Rc<State>,
-    host: Table,
+    pub(super) state: Rc<State>,
+    pub(in crate::luau) host: Table,
 }
 
 impl Server {
@@ -72,6 +76,11 @@ impl Server {
         &self.sandbox
     }
 
+    /// What its threads and clocks follow.
+    pub fn runtime(&self) -> Runtime {
+        self.state.runtime()
+    }
+
     /// Sets what `require("@ledger")` and the game's Ledger package give.
     pub fn set_ledger(&self, ledger: impl IntoLua) -> mlua::Result<()> {
         self.host.raw_set("ledger", ledger)
@@ -85,52 +94,8 @@ impl Server {
     /// Loads the package in `folder`, which may lie outside the project, as an ordinary library.
     pub fn require_library(&self, folder: &Path) -> Result<Value, LoadError> {
         let main = self.with_project(|project| project.mount(folder))?;
+        self.state.libraries.borrow_mut().push(files::real(folder).map_err(LoadError::Failed)?);
         Ok(self.run(&main)?.pop_front().unwrap_or_default())
-    }
-
-    /// Runs a file, and the runtime with it, until it returns. Failures of other threads are in [`Self::failures`].
-    pub fn run(&self, file: &Path) -> Result<MultiValue, LoadError> {
-        let file = files::real(file).map_err(LoadError::Failed)?;
-        let (end, ended) = oneshot::channel();
-        let end = RefCell::new(Some(end));
-        let done = self.lua().create_function(move |_, (fine, values): (bool, MultiValue)| {
-            end.take().map(|end| end.send((fine, values)));
-            Ok(())
-        })?;
-        prelude(self.lua(), "scripts")?.call_function::<()>("start", (self.state.name(&file), &done))?;
-        let runtime = self.state.runtime();
-        match runtime.run_until(ended) {
-            Some(Ok((true, values))) => Ok(values),
-            Some(Ok((false, _))) => {
-                Err(LoadError::Failed(self.failures().last().map(Failure::to_string).unwrap_or_default()))
-            }
-            _ => Err(LoadError::Failed(format!("{} waits for something that can never happen", files::shown(&file)))),
-        }
-    }
-
-    /// A Luau function that starts a future and parks the calling thread until it ends, as Roblox's `Async` methods do.
-    /// It does not yield if the future is ready at once. Errors reach Luau as strings.
-    pub fn yielding<A, R, F>(&self, start: impl Fn(&Lua, A) -> mlua::Result<F> + 'static) -> mlua::Result<Function>
-    where
-        A: FromLuaMulti,
-        R: IntoLuaMulti,
-        F: Future<Output = mlua::Result<R>> + 'static,
-    {
-        let state = self.state.clone();
-        let begin = self.lua().create_function(move |lua, (settle, arguments): (Function, A)| {
-            let (work, vm) = (start(lua, arguments)?, lua.weak());
-            let mut settled = Box::pin(async move {
-                match work.await {
-                    Ok(values) => host::call_back(&vm, &settle, (true, values)),
-                    Err(error) => host::call_back(&vm, &settle, (false, message_of(&error))),
-                }
-            });
-            if settled.as_mut().now_or_never().is_none() {
-                state.runtime().spawn(settled);
-            }
-            Ok(())
-        })?;
-        prelude(self.lua(), "task")?.call_function("yielding", begin)
     }
 
     /// A Rust function whose errors reach Luau as strings that cite the caller's line, as Roblox's do.
@@ -138,25 +103,9 @@ impl Server {
         prelude(self.lua(), "standIn")?.call_function("throwing", function)
     }
 
-    /// A copy of a store's options whose reducer and migrations are stopped if they use a stand-in. On a live server
-    /// stand-ins are inert everywhere else, so a binding passes what `Ledger.New` was given through this.
-    pub fn watched(&self, options: &Table) -> mlua::Result<Table> {
-        prelude(self.lua(), "capture")?.call_function("watched", options)
-    }
-
     /// An `Enum` item, such as `("SortDirection", "Ascending")`.
     pub fn enum_item(&self, name: &str, item: &str) -> mlua::Result<Value> {
         prelude(self.lua(), "datatypes")?.call_function("enumItem", (name, item))
-    }
-
-    /// Runs the functions given to `game:BindToClose`, and the runtime until they end or Roblox's 30 seconds have.
-    pub fn close(&self) -> mlua::Result<()> {
-        let (end, ended) = oneshot::channel();
-        let end = RefCell::new(Some(end));
-        let done = self.lua().create_function(move |_, ()| Ok(end.take().is_some_and(|end| end.send(()).is_ok())))?;
-        prelude(self.lua(), "services")?.call_function::<()>("close", &done)?;
-        self.state.runtime().run_until(ended);
-        Ok(())
     }
 
     /// The clocks and sources of randomness that Luau has called since this was last asked.
@@ -179,8 +128,25 @@ impl Server {
         self.state.with_project(work).map_err(LoadError::from)
     }
 
-    fn lua(&self) -> &Lua {
+    pub(in crate::luau) fn lua(&self) -> &Lua {
         self.sandbox.lua()
+    }
+
+    /// A part of the prelude.
+    pub(in crate::luau) fn part(&self, name: &str) -> mlua::Result<Table> {
+        prelude(self.lua(), name)
+    }
+
+    /// Writes a line as `warn` does.
+    pub(in crate::luau) fn warn(&self, text: &str) {
+        (self.state.options.output)(Level::Warn, text);
+    }
+
+    /// Reports a failure that no script can catch.
+    pub(in crate::luau) fn fail(&self, message: String) {
+        let failure = Failure { message, traceback: String::new(), file: None, line: 0, replaced: false };
+        (self.state.options.output)(Level::Error, &failure.to_string());
+        self.state.failures.borrow_mut().push(failure);
     }
 }
 
@@ -218,12 +184,10 @@ impl Server {
         prelude(self.lua(), "scripts")?.call_function::<()>("reportWaiting", ())?;
         self.state.runtime.replace(Runtime::real_time()).shut_down();
         self.host.raw_set("phase", "loaded")?;
-        let has_stand_ins = self.host.raw_get::<bool>("hasStandIns")?;
         let mut stores = Vec::new();
         for captured in self.host.raw_get::<Vec<Table>>("captured")? {
             let options = captured.raw_get("options")?;
             let builders = captured.raw_get::<Vec<String>>("builders")?;
-            let options = if has_stand_ins { self.watched(&options)? } else { options };
             stores.push((options, builders.iter().filter_map(|name| self.state.file(name).ok()).collect()));
         }
         Ok(stores)

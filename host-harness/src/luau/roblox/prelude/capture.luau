@@ -33,25 +33,9 @@ local function vet(value: any, path: string, seen: { [any]: boolean })
 	end
 end
 
--- The options, with the reducer and each migration watched.
-function capture.watched(options: any): any
-	local function watch(work: any): any
-		return if type(work) == "function" then host.use("standIn").watch(work) else work
-	end
+-- Throws if a stand-in is among a store's options.
+function capture.vet(options: any)
 	vet(options, "the store's options", {})
-	local watched = table.clone(options)
-	watched.Reducer = watch(options.Reducer)
-	if type(options.Migrations) == "table" then
-		watched.Migrations = copy(options.Migrations, {})
-		for index, step in watched.Migrations do
-			if type(step) == "table" then
-				step.Apply = watch(step.Apply)
-			else
-				watched.Migrations[index] = watch(step)
-			end
-		end
-	end
-	return watched
 end
 
 local function new(options: any): any
@@ -59,7 +43,7 @@ local function new(options: any): any
 		host.use("standIn").touch("Ledger.New")
 		error("this server has been given no Ledger", 2)
 	end
-	vet(options, "the store's options", {})
+	capture.vet(options)
 	if type(options) ~= "table" or type(options.Name) ~= "string" then
 		error("Ledger.New takes a table of options with a Name", 2)
 	end

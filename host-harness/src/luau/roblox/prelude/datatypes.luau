@@ -120,8 +120,15 @@ end
 
 local function define(kind: string): () -> any
 	local metatable: { [string]: any } = { __type = kind }
+	-- Enums never change, and a library may name one on every request.
+	local known: { [any]: any }? = if string.find(kind, "^Enum") then {} else nil
 	function metatable.__index(value: any, key: any): any
-		return member(inner[value], kind, key)
+		if not known or key == nil then
+			return member(inner[value], kind, key)
+		end
+		local members = known[value] or {}
+		known[value], members[key] = members, members[key] or member(inner[value], kind, key)
+		return members[key]
 	end
 	for name, operator in OPERATORS do
 		-- The crate gives Color3 arithmetic, which is an error in Roblox.

@@ -53,6 +53,12 @@ function scripts.start(file: string, done: ((boolean, ...any) -> ())?)
 	end)()
 end
 
+-- The report of a file that was stopped for `cause`, with where it had got to.
+function scripts.reportStopped(file: string, cause: string)
+	local run = scripts.runs[file]
+	host.failed(host.use("frames").describe(run.thread, cause, run))
+end
+
 -- Reports each file that loading has left waiting.
 function scripts.reportWaiting()
 	for index = #scripts.started, 1, -1 do

@@ -5,8 +5,7 @@
 local host: any = ...
 local pcall, xpcall = host.pcall, host.xpcall
 
--- Luau refuses some uses by itself, such as `<` with a number. Its message then holds this type name.
-local TYPE = "RobloxStandIn"
+local TYPE: string = host.standInType
 local PATH_MAX = 200
 
 type Record = { path: string, why: string?, name: string?, members: { [any]: any } }
@@ -15,12 +14,9 @@ local standIn = {}
 
 local records: { [any]: Record } = setmetatable({}, { __mode = "k" }) :: any
 local make: () -> any
--- The thread of the reducer or migration that is running on a live server.
-local watchedThread: (thread | "main")? = nil
 
 function standIn.isStrict(): boolean
-	local status = if type(watchedThread) == "thread" then coroutine.status(watchedThread) else watchedThread
-	return host.phase == "loaded" or status == "running" or status == "normal" or status == "main"
+	return host.phase == "loaded" or host.isReducing()
 end
 
 -- Stops a reducer or migration that has reached `path`.
@@ -35,7 +31,6 @@ end
 function standIn.new(path: string, why: string?, name: string?): any
 	local value = make()
 	records[value] = { path = string.sub(path, 1, PATH_MAX), why = why, name = name, members = {} }
-	host.hasStandIns = true
 	return value
 end
 
@@ -127,32 +122,19 @@ local function inspect(fine: boolean, ...: any): (boolean, ...any)
 	return fine, ...
 end
 
-local function finishWatch(outer: any, fine: boolean, ...: any): ...any
-	if not fine then
-		pcall(inspect, fine, ...)
-	end
-	watchedThread = outer
-	if not fine then
-		error((...), 0)
-	end
-	return ...
-end
-
--- The same function, stopped if it uses a stand-in.
-function standIn.watch(work: (...any) -> ...any): (...any) -> ...any
-	return function(...)
-		local outer = watchedThread
-		watchedThread = coroutine.running() or "main"
-		return finishWatch(outer, pcall(work, ...))
-	end
+-- Throws from the innermost line of the game's own code. Inlining makes its level uncertain, so it is looked up.
+function standIn.throw(message: string): never
+	local frame = host.use("frames").of(coroutine.running())[1]
+	error(if frame then `{frame.file}:{frame.line}: {message}` else message, 0)
 end
 
 local function rethrow(fine: boolean, ...: any): ...any
 	if not fine then
-		-- Inlining makes the caller's level uncertain, so the place is looked up.
-		local frame = host.use("frames").of(coroutine.running())[1]
 		local message = host.message((...))
-		error(if message and frame then `{frame.file}:{frame.line}: {message}` else message or (...), 0)
+		if message then
+			standIn.throw(message)
+		end
+		error((...), 0)
 	end
 	return ...
 end

@@ -165,6 +165,13 @@ function scheduler.yielding(begin: (...any) -> ()): (...any) -> ...any
 	end
 end
 
+-- Calls `work` on a thread of its own, and then `done` with what pcall gave.
+function scheduler.call(done: (boolean, ...any) -> (), work: (...any) -> ...any, ...: any)
+	task.spawn(function(...)
+		done(host.pcall(work, ...))
+	end, ...)
+end
+
 local function legacyWait(seconds: number?): (number, number)
 	return task.wait(math.max(seconds or 0, LEGACY_WAIT_MIN)), host.elapsed()
 end
