@@ -3,21 +3,24 @@
 use alloc::boxed::Box;
 use alloc::format;
 use alloc::rc::Rc;
-use core::cell::RefCell;
+use core::cell::{OnceCell, RefCell};
 
 use hashbrown::HashMap;
 
 use super::port::{HostReducer, Port};
-use super::{Answer, Call, FoldReport, GameId, StateId};
+use super::server::Hosted;
+use super::{Answer, Call, FoldReport, GameId, ServerCall, StateId};
 use crate::Error;
 use crate::fold::{Game, State, Verdict};
 use crate::record::Record;
 use crate::value::{Packed, fingerprint};
+use crate::world::tasks::Spawner;
 
 #[derive(Default)]
 pub struct Registry {
     games: RefCell<HashMap<GameId, Rc<Game>>>,
     states: RefCell<HashMap<StateId, State>>,
+    server: OnceCell<Hosted>,
 }
 
 impl Registry {
@@ -29,7 +32,12 @@ impl Registry {
         self.states.borrow().get(&id).cloned().ok_or_else(|| Error::Misuse(format!("state {id} is not kept")))
     }
 
-    pub async fn answer(&self, call: Call, port: &Rc<Port>) -> Result<Answer, Error> {
+    pub async fn serve(&self, call: ServerCall) -> Result<Answer, Error> {
+        let server = self.server.get().ok_or_else(|| Error::Misuse("the server has not been started".into()))?;
+        server.answer(call, |game| self.game(game)).await
+    }
+
+    pub async fn answer(&self, call: Call, port: &Rc<Port>, spawner: Spawner) -> Result<Answer, Error> {
         Ok(match call {
             Call::Define { game, definition } => {
                 let defined = Game::new(definition, Rc::new(HostReducer { port: port.clone(), game }))?;
@@ -60,7 +68,12 @@ impl Registry {
             Call::Explain { game, record } => {
                 Answer::Explained(Box::new(self.game(game)?.explain(&Record::parse(&record)?).await?))
             }
-            Call::Start { .. } | Call::Server(_) => return Err(Error::Engine("this build has no server".into())),
+            Call::Start { options, live } => {
+                let started = self.server.set(Hosted::new(options, live, port, spawner)?);
+                started.map_err(|_| Error::Misuse("the server has already been started".into()))?;
+                Answer::Done
+            }
+            Call::Server(call) => self.serve(call).await?,
             Call::Decode { text } => Answer::Value(Packed::from_json(&text)?),
             Call::Encode { value } => Answer::Json(value.to_json()),
             Call::MeasureValue { value } => Answer::Size(value.view().measure()),

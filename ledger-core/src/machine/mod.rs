@@ -7,6 +7,8 @@
 mod calls;
 mod messages;
 mod port;
+mod server;
+mod surroundings;
 
 use alloc::rc::Rc;
 use alloc::vec::Vec;
@@ -35,16 +37,23 @@ impl Machine {
     /// Takes `input`, and runs until every call is waiting for the host. Requests must be served in the order given.
     pub fn step(&mut self, input: Input) -> Vec<Output> {
         match input {
-            Input::Call { id, call } => {
-                let (port, registry) = (self.port.clone(), self.registry.clone());
-                self.tasks.spawner().spawn(async move {
-                    let answer = registry.answer(call, &port).await;
-                    port.send(Output::Answer { id, answer });
-                });
-            }
+            Input::Call { id, call } => self.start(id, call),
             Input::Reply { id, reply } => self.port.deliver(id, reply),
         }
         self.tasks.run_until_stalled();
         self.port.take_outputs()
+    }
+
+    fn start(&self, id: CallId, call: Call) {
+        let (port, registry, spawner) = (self.port.clone(), self.registry.clone(), self.tasks.spawner());
+        // Calls on the server have a task of their own kind, which is much smaller than a fold's.
+        match call {
+            Call::Server(call) => spawner.spawn(async move {
+                port.send(Output::Answer { id, answer: registry.serve(call).await });
+            }),
+            call => spawner.clone().spawn(async move {
+                port.send(Output::Answer { id, answer: registry.answer(call, &port, spawner).await });
+            }),
+        }
     }
 }
