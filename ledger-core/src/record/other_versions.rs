@@ -23,7 +23,7 @@ pub fn refuse_later_contents(record: &Record) -> Result<(), Error> {
     let [held, tally] = View::from(record.snapshot.as_ref().map(Packed::view)).get_all(["_Held", "_Tally"]);
     let names_a_field = any_op_has(BuiltIn::TransferReserve, "Field")
         || any_op_has(BuiltIn::TransferDeliver, "Field")
-        || held.as_table().is_some_and(|held| held.entries().any(|(_, hold)| !hold.get("Field").is_nil()));
+        || held.as_table().is_some_and(|held| held.any_value(|hold| !hold.get("Field").is_nil()));
     refuse_if(names_a_field, "a transfer with a Field", "5")?;
     refuse_if(!tally.is_nil() || any_op_has(BuiltIn::Bump, "Base"), "a _Tally or a bump with a Base", "4.2 or later")
 }

@@ -75,7 +75,7 @@ impl Record {
             self.oddities.push(Oddity::WrongType("Snapshot".into()));
         }
         let names = snapshot.get("_Received").as_table();
-        if names.is_some_and(|names| names.entries().any(|(_, entry)| entry.as_table().is_some())) {
+        if names.is_some_and(|names| names.any_value(|entry| entry.as_table().is_some())) {
             self.oddities.push(Oddity::TableInNames);
         }
     }

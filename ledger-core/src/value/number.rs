@@ -14,6 +14,18 @@ pub fn as_whole(number: f64) -> Option<i64> {
     (number.abs() <= WHOLE_MAX && whole as f64 == number).then_some(whole)
 }
 
+/// The digits and decimal places of a fraction above zero that has few of each, as most in games do. No two decimals of
+/// 15 digits are the same double, so one that reads back as `number` is its shortest form. Finding that in general takes
+/// 128-bit products, which WebAssembly lacks.
+#[inline]
+fn as_short_decimal(number: f64) -> Option<(u64, u32)> {
+    let reads_back = |(scale, places): (f64, u32)| {
+        let digits = (number * scale + 0.5) as i64;
+        (digits < 1_000_000_000_000_000 && digits as f64 / scale == number).then_some((digits as u64, places))
+    };
+    [(1e1, 1), (1e2, 2), (1e3, 3), (1e4, 4)].into_iter().find_map(reads_back)
+}
+
 /// Luau's `tostring` of a number.
 ///
 /// ```
@@ -42,10 +54,19 @@ impl NumberText {
         match as_whole(number.abs()) {
             Some(whole) => text.push(itoa::Buffer::new().format(whole)),
             None if number.is_infinite() => text.push("inf"),
+            None if let Some((digits, places)) = as_short_decimal(number.abs()) => text.push_decimal(digits, places),
             // Ryu breaks a tie between shortest forms towards the even digit, as Luau does and `core::fmt` does not.
             None => text.push_shortest(ryu::Buffer::new().format_finite(number.abs())),
         }
         text
+    }
+
+    fn push_decimal(&mut self, mut digits: u64, places: u32) {
+        let len = (digits.ilog10() + 1).max(places + 1) as usize + 1;
+        for (place, byte) in (0..).zip(self.bytes[self.len..][..len].iter_mut().rev()) {
+            (*byte, digits) = if place == places { (b'.', digits) } else { (b'0' + (digits % 10) as u8, digits / 10) };
+        }
+        self.len += len;
     }
 
     /// Ryu and Luau agree on the digits, and differ on when and how to write an exponent.

@@ -138,7 +138,7 @@ impl Walk {
     fn value(&mut self, value: View<'_>, depth: u32) -> Measure {
         let bytes = match value {
             View::Table(table) => return self.table(table, depth + 1),
-            View::Measured(token) => {
+            View::Measured(token) if self.tokens.is_some() => {
                 let measure = Measure::from_token(token);
                 if depth + u32::from(measure.height) > NESTING_MAX {
                     self.found(Flaw::TooDeep);
@@ -150,7 +150,7 @@ impl Walk {
             View::Number(number) => self.number(number),
             View::String(text) => self.string(text),
             View::Buffer(contents) => 35 + 4 * (contents.len() as u64).div_ceil(3),
-            View::Unstorable(_) => {
+            View::Unstorable(_) | View::Measured(_) => {
                 self.found(Flaw::Foreign(value.describe().into()));
                 0
             }

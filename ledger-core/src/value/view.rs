@@ -189,6 +189,12 @@ impl<'a> TableView<'a> {
         &self.bytes[TABLE_HEADER_BYTES..]
     }
 
+    /// Whether any item or field's value passes `test`.
+    #[inline(always)]
+    pub(crate) fn any_value(self, test: impl Fn(View<'a>) -> bool) -> bool {
+        self.list().any(&test) || self.fields().any(|(_, value)| test(value))
+    }
+
     /// The list's items. A gap is [`View::Nil`].
     #[inline]
     pub fn list(self) -> impl Iterator<Item = View<'a>> + Clone {
@@ -222,8 +228,7 @@ impl<'a> TableView<'a> {
     /// The fields, each after an offset that [`field_at`](Self::field_at) finds it by.
     #[inline]
     pub(crate) fn located_fields(self) -> impl Iterator<Item = (u32, View<'a>, View<'a>)> {
-        let mut rest = self.after_list();
-        core::iter::from_fn(move || Some(((self.bytes.len() - rest.len()) as u32, take(&mut rest)?, take(&mut rest)?)))
+        LocatedFields { table_bytes: self.bytes.len(), fields: Fields(self.after_list()) }
     }
 
     #[inline]
@@ -233,7 +238,7 @@ impl<'a> TableView<'a> {
     }
 }
 
-// These two are the inner loop of everything, and the compiler will not inline them when they are closures.
+// These are the inner loop of everything, and the compiler will not inline them when they are closures.
 #[derive(Clone)]
 struct Items<'a> {
     rest: &'a [u8],
@@ -259,6 +264,21 @@ impl<'a> Iterator for Fields<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         Some((take(&mut self.0)?, take(&mut self.0)?))
+    }
+}
+
+struct LocatedFields<'a> {
+    table_bytes: usize,
+    fields: Fields<'a>,
+}
+
+impl<'a> Iterator for LocatedFields<'a> {
+    type Item = (u32, View<'a>, View<'a>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let offset = (self.table_bytes - self.fields.0.len()) as u32;
+        self.fields.next().map(|(key, value)| (offset, key, value))
     }
 }
 

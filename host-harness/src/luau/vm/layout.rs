@@ -296,20 +296,21 @@ impl<'vm> RawTable<'vm> {
     /// The value at `key`. Only strings and positions in the array part are found at once.
     #[inline(always)]
     pub fn get(self, key: RawValue<'_>) -> RawValue<'vm> {
-        match key {
-            RawValue::String(text) => {
-                self.node_of(text).map_or(RawValue::Nil, |index| self.nodes()[index].value.read())
-            }
-            RawValue::Number(position)
-                if position.fract() == 0.0 && (1.0..=self.0.array_len.into()).contains(&position) =>
-            {
-                self.array()[position as usize - 1].read()
-            }
-            _ => self
-                .entries_after(self.array().len())
-                .find(|(found, _)| *found == key)
-                .map_or(RawValue::Nil, |(_, value)| value),
+        let RawValue::String(text) = key else { return self.get_other(key) };
+        let Some(index) = self.node_of(text) else { return RawValue::Nil };
+        self.nodes()[index].value.read()
+    }
+
+    fn get_other(self, key: RawValue<'_>) -> RawValue<'vm> {
+        if let RawValue::Number(position) = key
+            && position.fract() == 0.0
+            && (1.0..=self.0.array_len.into()).contains(&position)
+        {
+            return self.array()[position as usize - 1].read();
         }
+        self.entries_after(self.array().len())
+            .find(|(found, _)| *found == key)
+            .map_or(RawValue::Nil, |(_, value)| value)
     }
 
     /// Sets the array part to `items`, which are as many.

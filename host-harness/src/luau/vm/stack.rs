@@ -164,7 +164,10 @@ impl Stack {
                 }
                 _ => {
                     ffi::lua_xmove(thread, state, 1);
-                    Called::Threw(innermost_line(thread))
+                    let line = innermost_line(thread);
+                    // Its frames would keep alive all that they hold.
+                    ffi::lua_resetthread(thread);
+                    Called::Threw(line)
                 }
             }
         }

@@ -1,0 +1,208 @@
+use std::cell::Cell;
+use std::rc::Rc;
+
+use futures_util::FutureExt;
+use host_harness::check::{Observation, compare};
+use host_harness::engine::Instance;
+use host_harness::luau::{self, Sandbox};
+use host_harness::{Engine, Game};
+use ledger_core::fold;
+use ledger_core::record::Record;
+use ledger_core::value::number::{self, NumberText};
+use ledger_core::value::{Packed, Table, Value, View};
+use ledger_core::world::reducer::{Batch, Halt, ImmediateReducer, Reply};
+use proptest::collection::{btree_map, vec};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value as Json, json};
+
+use crate::{folders, game, record};
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(406), failure_persistence: None, ..Config::default() }
+}
+
+fn finite() -> impl Strategy<Value = f64> {
+    prop_oneof![
+        any::<u64>().prop_map(f64::from_bits).prop_filter("finite", |number| number.is_finite()),
+        (any::<i64>(), 0..64, -8..22)
+            .prop_map(|(digits, shift, exponent)| format!("{}e{exponent}", digits >> shift).parse().unwrap()),
+    ]
+}
+
+fn storable() -> impl Strategy<Value = Value> {
+    let scalar = prop_oneof![
+        any::<bool>().prop_map(Value::from),
+        finite().prop_map(Value::from),
+        vec(any::<char>(), 0..40).prop_map(|letters| String::from_iter(letters).into()),
+        vec(any::<u8>(), 0..20).prop_map(|bytes| Value::Buffer(bytes.into())),
+    ];
+    scalar.prop_recursive(4, 60, 18, |inner| {
+        let fields = btree_map("[amt\"é]{0,3}", inner.clone(), 0..18);
+        prop_oneof![vec(inner, 0..18).prop_map(Value::from), fields.prop_map(|fields| Table::from_iter(fields).into())]
+    })
+}
+
+/// Any op, good or bad, on few enough names and times that they meet.
+fn op() -> impl Strategy<Value = Json> {
+    const KINDS: [&str; 20] = [
+        "Set",
+        "Set",
+        "Set",
+        "Alias",
+        "Count",
+        "Refuse",
+        "__TransferReserve",
+        "__TransferDeliver",
+        "__TransferSettle",
+        "__TransferExpire",
+        "__TransferPrune",
+        "__Book",
+        "__Book",
+        "__Take",
+        "__Hand",
+        "__Unhand",
+        "__Free",
+        "__Given",
+        "__Bump",
+        "__Reset",
+    ];
+    let name = || prop_oneof![20 => "[a-d]".prop_map(Json::from), 1 => Just(json!(1)), 1 => Just(json!(""))];
+    let time = prop::sample::select(vec![0.0, 1000.5, 2000.0, 2_592_001.0, 6e6]);
+    let parts =
+        (prop::sample::select(&KINDS[..]), name(), prop::option::weighted(0.2, name()), time, -1..6, storable());
+    parts.prop_map(|(kind, id, once, at, amount, value)| {
+        json!({
+            "Kind": kind, "Tid": id, "Rid": id, "Once": once, "At": at, "OnceAt": at, "Amount": f64::from(amount) / 2.0,
+            "Field": kind.starts_with("__B").then_some("Stock").or((kind == "__Given").then_some("Gold")),
+            "Value": value.pack().view(), "State": {},
+        })
+    })
+}
+
+fn log() -> impl Strategy<Value = String> {
+    let snapshot =
+        json!({"_Received": {"o:a": 0, "b": "1000#x"}, "_Booked": {"d": {"Field": "Stock", "Amount": 2, "At": 0}}});
+    (vec(op(), 0..30), any::<bool>())
+        .prop_map(move |(ops, stored)| record(if stored { snapshot.clone() } else { Json::Null }, ops.into()))
+}
+
+const REDUCER: &str = "
+    if op.Kind == 'Set' then
+        new.Bag = table.clone(state.Bag or {})
+        new.Bag[tostring(op.Tid)] = op.Value
+    elseif op.Kind == 'Alias' then
+        new.Twins = { state.Bag or false, state._Received or false }
+    elseif op.Kind == 'Count' then
+        new.Shown = { table.clone(state._Received or {}), table.clone(state._Held or {}), table.clone(state._Booked or {}) }
+    else
+        return nil
+    end";
+
+/// The core without a machine, so that a test can hold states and branch from them.
+fn core_game(game: &Game) -> fold::Game {
+    struct Borrowed(Rc<dyn ImmediateReducer>);
+    impl ImmediateReducer for Borrowed {
+        fn serve_now(&self, batch: Batch) -> Result<Reply, Halt> {
+            self.0.serve_now(batch)
+        }
+    }
+    let instance = Instance::new(&Engine::native()).unwrap();
+    let host = instance.reducer(instance.define(game).unwrap()).unwrap();
+    fold::Game::new(game.definition().clone(), Rc::new(Borrowed(host))).unwrap()
+}
+
+fn now<T>(future: impl Future<Output = Result<T, host_harness::Error>>) -> T {
+    future.now_or_never().unwrap().unwrap()
+}
+
+#[test]
+fn a_value_survives_json_postcard_and_the_vm() {
+    let sandbox = Sandbox::new(|_| Ok(())).unwrap();
+    proptest!(seeded(400), |(value in storable())| {
+        let packed = value.pack();
+        let through_json = Packed::from_json(&packed.to_json().unwrap()).unwrap();
+        let through_postcard = postcard::from_bytes(&postcard::to_allocvec(&packed).unwrap()).unwrap();
+        let through_vm = luau::to_packed(sandbox.lua(), &luau::from_packed(sandbox.lua(), packed.view(), true).unwrap()).unwrap();
+        for copy in [through_json, through_postcard, through_vm] {
+            prop_assert_eq!(&Value::from(&copy), &value);
+            prop_assert_eq!(copy.view().measure(), Ok(packed.view().size()));
+        }
+    });
+}
+
+#[test]
+fn json_with_repeated_keys_and_nulls_reads_as_its_last_values() {
+    proptest!(seeded(500), |(members in vec(("[a-h]{1,2}", prop::option::of(0..9)), 0..24))| {
+        let text: Vec<_> = members.iter().map(|(key, value)| format!("\"{key}\":{}", json!(value))).collect();
+        let expected = Table::from_iter(members.iter().map(|(key, value)| (key, value.map_or(Value::Nil, Value::from))));
+        prop_assert_eq!(Value::from_json(&format!("{{{}}}", text.join(","))).unwrap(), expected.into());
+    });
+}
+
+#[test]
+fn any_bytes_can_be_read_as_a_packed_value() {
+    proptest!(seeded(2000), |(value in storable(), damage in vec((any::<prop::sample::Index>(), 0..10u8), 1..4))| {
+        let mut bytes = value.pack().as_bytes().to_vec();
+        damage.iter().for_each(|(place, byte)| *place.get_mut(&mut bytes) = *byte);
+        let packed = Packed::from_bytes(bytes.into());
+        prop_assert!(packed.view().measure().is_err() || packed.to_json().is_ok());
+    });
+}
+
+#[test]
+fn numbers_go_to_text_and_back_as_they_do_in_luau() {
+    let sandbox = Sandbox::new(|_| Ok(())).unwrap();
+    let [tostring, tonumber] =
+        ["tostring", "tonumber"].map(|name| sandbox.lua().globals().get::<mlua::Function>(name).unwrap());
+    proptest!(seeded(20_000), |(number in finite())| {
+        let luau_text: String = tostring.call(mlua::Value::Number(number)).unwrap();
+        prop_assert_eq!(NumberText::of(number).to_string(), luau_text);
+    });
+    proptest!(seeded(20_000), |(text in "[ \t]?[+-]?(0[xX]|inf|nan|NaN\\(a\\))?[0-9a-f]{0,18}\\.?[0-9]{0,2}([eEpP][+-]?[0-9]{0,3})?[ \n\x00]?")| {
+        let theirs = tonumber.call::<Option<f64>>(text.as_str()).unwrap().map(|number| number + 0.0);
+        prop_assert_eq!(format!("{:?}", number::parse(text.as_bytes()).map(|number| number + 0.0)), format!("{theirs:?}"));
+    });
+}
+
+#[test]
+fn the_size_kept_op_by_op_is_that_of_a_full_measure() {
+    let game = core_game(&game(REDUCER));
+    proptest!(seeded(150), |(text in log())| {
+        let record = Record::parse(&text).unwrap();
+        let mut folded = now(game.start(&record));
+        for op in record.ops.chunks(1) {
+            now(game.run(&mut folded, op));
+            prop_assert_eq!(now(folded.state.measure()).ok(), now(folded.state.pack()).view().measure().ok());
+        }
+    });
+}
+
+#[test]
+fn the_reducer_sees_the_books_of_whichever_state_it_is_given() {
+    let game = core_game(&game(REDUCER));
+    let count = Record::parse(&record(json!(null), json!([{"Kind": "Count"}]))).unwrap().ops.remove(0);
+    proptest!(seeded(150), |(text in log(), parents in vec(any::<prop::sample::Index>(), 30))| {
+        let record = Record::parse(&text).unwrap();
+        let mut states = vec![now(game.start(&record)).state];
+        for (op, parent) in record.ops.iter().zip(parents) {
+            states.extend(now(game.try_op(parent.get(&states), op)));
+            let counted = now(game.try_op(parent.get(&states), &count)).unwrap();
+            let state = now(counted.pack());
+            let books = state.view().get_all(["_Received", "_Held", "_Booked"]).map(|book| if book.is_nil() { View::EMPTY_TABLE } else { book });
+            prop_assert_eq!(ledger_core::value::diff(state.view().get("Shown"), Packed::table(books, []).view()), []);
+        }
+    });
+}
+
+#[test]
+fn the_engines_agree_on_random_logs() {
+    let [native, wasm] = folders(&game(REDUCER));
+    let applied = Cell::new(0);
+    proptest!(seeded(150), |(text in log())| {
+        let reference = Observation::of(&native, &text);
+        applied.set(applied.get() + reference.as_ref().unwrap().explanation.ops.iter().filter(|op| op.verdict.is_applied()).count());
+        prop_assert_eq!(compare(&reference, &Observation::of(&wasm, &text)), None);
+    });
+    assert!(applied.get() > 500, "the logs should do something, and only {} ops applied", applied.get());
+}

@@ -1,0 +1,91 @@
+use serde_json::{Value as Json, json};
+
+use crate::{RECORD, STATE, assert_has, ledger};
+
+fn lines(text: &str) -> Vec<Json> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn busy_record() -> String {
+    let ops = json!([
+        {"Id": "a:1", "Kind": "Set", "Field": "Level", "Value": 2},
+        {"Id": "res:t", "Kind": "__TransferReserve", "Tid": "t", "To": "8", "Amount": 30, "At": 1_800_000_000},
+        {"Id": "bk:r", "Kind": "__Book", "Rid": "r", "Field": "Gold", "Amount": 5, "At": 1_800_000_000},
+        {"Id": "a:2", "Kind": "Dance"},
+        {"Id": "tx:trade:1", "Kind": "Set", "Tx": "trade", "TxHome": "Heroes_Tx"},
+    ]);
+    json!({"Ops": ops}).to_string()
+}
+
+#[test]
+fn both_engines_fold() {
+    for engine in ["wasm", "native"] {
+        assert_eq!(ledger(&format!("fold --engine {engine}"), RECORD).out, STATE);
+    }
+}
+
+#[test]
+fn details_give_one_line_for_each_record_whatever_became_of_it() {
+    let ran = ledger("fold --details", [RECORD, &RECORD.replace("Zoë", "nan"), r#"{"Envelope":2}"#, "[1]"].join("\n"));
+    let lines = lines(&ran.out);
+    assert_eq!(lines[0], json!({"state": {"Gold": 100, "Name": "Zoë"}, "bytes": 26, "applied": [true]}));
+    assert_eq!(lines[1], json!({"unstorable": true, "applied": [true]}));
+    assert_eq!((&lines[2]["reason"], &lines[3]["reason"], ran.code), (&json!("Behind"), &json!("Invalid"), 1));
+    assert_has(lines[3]["error"].as_str().unwrap(), &["r.json:4:1", "it is an array"]);
+}
+
+#[test]
+fn refused_ops_are_named_on_standard_error() {
+    let ran = ledger("fold", busy_record());
+    assert_eq!((ran.code, &lines(&ran.out)[0]["Gold"]), (0, &json!(65)));
+    assert_has(&ran.err, &[r#"op 4 ("a:2", kind "Dance") is refused"#, "game.luau:6: unknown kind"]);
+}
+
+#[test]
+fn explain_tells_what_each_op_did_and_what_is_open() {
+    let ran = ledger("explain", busy_record());
+    assert_has(
+        &ran.out,
+        &[
+            "Level: nothing -> 2",
+            "Gold: 100 -> 70",
+            "game.luau:6: unknown kind",
+            "t: 30 to 8, delivered until 2027-01-22T08:00:00Z",
+            "r: 5 Gold, lapses 2027-01-15T08:25:00Z",
+            "transaction trade: Set, marker in Heroes_Tx",
+            "of the cap of 2097152",
+            "Compaction: not due, and blocked: a leg of transaction \"trade\"",
+        ],
+    );
+}
+
+#[test]
+fn compact_prints_a_record_that_folds_to_the_same_state() {
+    let ran = ledger("compact", RECORD);
+    assert_eq!((ran.code, &lines(&ran.out)[0]["Seen"], &lines(&ran.out)[0]["Ops"]), (0, &json!(["a:1"]), &json!([])));
+    assert_eq!(ledger("fold", ran.out).out, STATE);
+}
+
+#[test]
+fn compact_prints_a_blocked_record_as_it_is_and_says_why() {
+    let ran = ledger("compact", busy_record());
+    assert_eq!((ran.code, lines(&ran.out)), (1, lines(&busy_record())));
+    assert_has(&ran.err, &["is parked"]);
+}
+
+#[test]
+fn bench_gives_rates_for_both_engines() {
+    assert_has(&ledger("bench --time 1", RECORD).out, &["ops/s", "MB/s", "wasm", "native", "load", "compact"]);
+}
+
+#[test]
+fn stored_text_never_reaches_a_terminal_as_a_control_code() {
+    let text = "\u{1b}[2J\u{9b}31m\u{7f}\u{202e}\r";
+    let ops = json!([{"Id": text, "Kind": "Set", "Field": text, "Value": text}, {"Id": text, "Kind": text}]);
+    let entry = json!({"id": text, "value": {"Ops": ops, text: 1}}).to_string();
+    for command in ["fold", "explain", "compact", "check"] {
+        let ran = ledger(command, &entry);
+        assert!(!(ran.out + &ran.err).contains(['\u{1b}', '\u{9b}', '\u{7f}', '\u{202e}', '\r']), "{command}");
+    }
+    assert_eq!(lines(&ledger("fold", &entry).out)[0][text], text);
+}
