@@ -9,6 +9,7 @@ use ledger_core::world::datastore::{Entry, Place, Stamp};
 
 use super::record::{kind_of, known, listed, span};
 use super::{Audit, Finding, Kind, UNDER_WAY};
+use crate::jobs::pull::Bookmark;
 use crate::jobs::remote::Reading;
 use crate::jobs::source::Stored;
 use crate::jobs::{JobError, Source};
@@ -26,6 +27,8 @@ impl Audit<'_> {
     pub(super) fn check_markers(&mut self, source: &Source) -> Result<(), JobError> {
         let (store, progress) = (&self.definition.name, self.progress);
         let datastore = marker_datastore(store);
+        // Only a running server removes finished markers, so a store of one's own is expected to have them.
+        let is_swept = if let Source::Local(local) = source { Bookmark::of(local, store)?.is_some() } else { true };
         for stored in source.scan(&datastore, "markers", progress)? {
             let Stored { key, text, written_at } = stored?;
             self.summary.markers += 1;
@@ -35,7 +38,7 @@ impl Audit<'_> {
                 Err(cause) => vec![(Kind::Unreadable, cause)],
                 Ok(Err(error)) => vec![(kind_of(&error), error.to_string())],
                 Ok(Ok(marker)) => {
-                    let found = self.check_marker(source, &key, &marker)?;
+                    let found = self.check_marker(source, is_swept, &key, &marker)?;
                     let place = [Place::new(&datastore, &key)];
                     let is_unchanged = |entry: &Entry| Marker::parse(entry).is_ok_and(|now| now == marker);
                     // A retry of the transaction, or a reaping, may have come between the marker and its keys.
@@ -51,7 +54,13 @@ impl Audit<'_> {
         Ok(())
     }
 
-    fn check_marker(&self, source: &Source, name: &str, marker: &Marker) -> Result<Vec<(Kind, String)>, JobError> {
+    fn check_marker(
+        &self,
+        source: &Source,
+        is_swept: bool,
+        name: &str,
+        marker: &Marker,
+    ) -> Result<Vec<(Kind, String)>, JobError> {
         let age = self.options.now - marker.written_at;
         if age <= UNDER_WAY {
             return Ok(Vec::new());
@@ -66,10 +75,11 @@ impl Audit<'_> {
         let with = |wanted: Leg| keys_where(&|(leg, _)| *leg == wanted);
         let (parked, landed, absent) = (with(Leg::Parked), with(Leg::Landed), with(Leg::Absent));
 
+        let is_finished = marker.status == Status::Aborted || marker.status == Status::Committed && absent.is_empty();
         let mut found = Vec::new();
         if marker.status == Status::Committed && !absent.is_empty() && landed.len() + parked.len() > 0 {
             found.push((Kind::HalfApplied, format!("it committed, and its leg is missing from {}", listed(&absent))));
-        } else if parked.is_empty() && (marker.status == Status::Pending || age >= MARKER_LIFE) && !is_closed(marker) {
+        } else if parked.is_empty() && (!is_finished || is_swept && age >= MARKER_LIFE) {
             let status = marker.status.name().to_lowercase();
             let unseen = if with(Leg::Unknown).is_empty() { "" } else { " on a key that could be read" };
             let detail = format!("it has been {status} for {}, with no leg parked{unseen}", span(age));
@@ -81,13 +91,6 @@ impl Audit<'_> {
         }
         Ok(found)
     }
-}
-
-/// Whether the marker itself says that every leg is done with it.
-fn is_closed(marker: &Marker) -> bool {
-    let [total, adopted] = marker.fields.view().get_all(["Total", "Adopted"]);
-    let adopted = adopted.as_table().map_or(0, |places| places.field_count());
-    marker.status != Status::Pending && total.as_number().is_some_and(|total| adopted as f64 >= total)
 }
 
 /// What a key shows of leg `number` of the transaction `name`, and whether it was erased.
