@@ -15,7 +15,7 @@ pub struct Fields {
     #[arg(value_name = "NAME=VALUE")]
     pairs: Vec<String>,
     /// The op's fields as one JSON object
-    #[arg(long = "fields", value_name = "JSON")]
+    #[arg(id = "fields", long, value_name = "JSON")]
     json: Option<String>,
 }
 

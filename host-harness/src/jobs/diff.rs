@@ -125,10 +125,10 @@ fn changed_options(old: &Definition, new: &Definition) -> Vec<String> {
 
 /// Migrates a key that has all three books, since the store may have none such today and one tomorrow.
 fn probe_migrations(old: &Definition, new: &mut Renewed<'_>) -> Option<String> {
-    let entry = Packed::record([("Field", "".into()), ("To", "1".into()), ("Amount", 1.0.into()), ("At", 0.0.into())]);
-    let (names, entries) = (Packed::record([("o:probe", true.into())]), Packed::record([("probe", entry.view())]));
-    let snapshot =
-        old.default.with(&[("_Received", names.view()), ("_Held", entries.view()), ("_Booked", entries.view())]);
+    let books = r#"{"_Received": {"o:probe": true}, "_Held": {"probe": {"To": "1", "Amount": 1, "At": 0}},
+        "_Booked": {"probe": {"Field": "", "Amount": 1, "At": 0}}}"#;
+    let books = Packed::from_json(books).ok()?;
+    let snapshot = Packed::table([], old.default.as_table().fields().chain(books.as_table().fields()));
     let record = Packed::record([("Version", old.version().into()), ("Snapshot", snapshot.view())]).to_json().ok()?;
     let dropped = new.run(|folder| Ok(dropped_books(&folder.fold(record)?.warnings))).ok()?;
     let names: Vec<_> = dropped.iter().map(|book| book.name()).collect();

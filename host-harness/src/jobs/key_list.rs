@@ -97,22 +97,20 @@ impl KeyList {
 fn rows(text: impl Read, delimiter: u8, ending: u8) -> impl Iterator<Item = Result<Row, JobError>> {
     let mut builder = csv::ReaderBuilder::new();
     builder.has_headers(false).flexible(true).delimiter(delimiter).terminator(csv::Terminator::Any(ending));
-    // With an ending after the last row, only an open quote can run into the end of the file.
-    let mut reader = builder.from_reader(text.chain(io::Cursor::new([ending])));
-    let mut record = csv::ByteRecord::new();
+    // The reader lets an open quote take all the rows after it. Then it takes this blank row too, which shows.
+    let mut reader = builder.from_reader(text.chain(io::Cursor::new([ending, b' ', ending])));
+    let (mut record, mut open_quote) = (csv::ByteRecord::new(), None);
     let mut next = move || {
         while reader.read_byte_record(&mut record).map_err(io::Error::from)? {
-            if reader.is_done() {
-                let line = record.position().map_or(1, csv::Position::line);
-                return Err(JobError::Misuse(format!("a quote from line {line} on is never closed")));
-            }
+            open_quote = record.position().map(csv::Position::line).filter(|_| record.as_slice().ends_with(&[ending]));
             let mut cells: Vec<_> = record.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect();
             while cells.pop_if(|cell| cell.is_empty()).is_some() {}
             if !cells.is_empty() {
                 return Ok(Some((reader.position().record().max(reader.position().line() - 1), cells)));
             }
         }
-        Ok(None)
+        let unclosed = |line| Err(JobError::Misuse(format!("a quote from line {line} on is never closed")));
+        open_quote.take().map_or(Ok(None), unclosed)
     };
     std::iter::from_fn(move || next().transpose())
 }
