@@ -9,7 +9,10 @@ use crate::luau::roblox::{Failure, Require};
 
 /// Whether a file's text builds a store.
 pub(in crate::luau) fn declares_store(file: &Path) -> bool {
-    files::skim(file).lines().any(|line| line.split("--").next().is_some_and(|code| code.contains("Ledger.New")))
+    let source = files::skim(file);
+    let builds = |line: &str| line.split("--").next().is_some_and(|code| code.contains("Ledger.New"));
+    // A bundle that is kept in its project is no second copy of the store.
+    !super::is_bundle(source.as_bytes()) && source.lines().any(builds)
 }
 
 /// The first failure that touches the store built by the files in `builders`.
@@ -77,7 +80,7 @@ fn would_have_changed(
     })
 }
 
-fn words(code: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words(code: &str) -> impl Iterator<Item = &str> {
     code.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
 }
 
@@ -86,11 +89,11 @@ fn module_name(file: &Path) -> &str {
     file.parent().filter(|_| stem == "init").map_or(stem, files::name_of)
 }
 
-/// Whether another top-level statement follows the one at `line`. A wait in the last one is an endless loop's.
-pub(in crate::luau) fn has_statement_after(file: &Path, line: usize) -> bool {
+/// The line of a file's last top-level statement, or 0. A wait in that one is an endless loop's.
+pub(in crate::luau) fn last_statement_line(file: &Path) -> usize {
     let is_statement = |code: &str| {
         code.starts_with(|first: char| first.is_alphabetic() || first == '_')
             && !matches!(words(code).next(), Some("end" | "until"))
     };
-    files::skim(file).lines().skip(line).any(is_statement)
+    (1..).zip(files::skim(file).lines()).filter(|(_, code)| is_statement(code)).last().map_or(0, |(line, _)| line)
 }

@@ -3,6 +3,7 @@
 //! [`Project`] resolves requires and needs no VM. [`load`] runs the game's scripts on it, with a Ledger that only
 //! notes the options of each store.
 
+mod bundle;
 pub(super) mod doubt;
 pub(super) mod files;
 mod layout;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use mlua::Table;
 
+pub use bundle::is_bundle;
 pub use layout::Project;
 pub use resolve::Target;
 pub use tree::{Node, NodeId, OPAQUE, Tree};
@@ -78,7 +80,11 @@ pub struct LoadedGame {
     stores: Vec<(Store, Option<LoadError>)>,
     /// The failure of a script that would have built another store.
     missing: Option<LoadError>,
+    started: Vec<Start>,
 }
+
+/// Files that were started together, after the name of their role in the prelude.
+type Start = (&'static str, Vec<PathBuf>);
 
 /// Loads a file that returns a store's options, a script that calls `Ledger.New`, or a project's folder or file.
 ///
@@ -93,7 +99,7 @@ pub fn load(path: impl AsRef<Path>, options: Options) -> Result<LoadedGame, Load
     let path = files::real(path.as_ref()).map_err(LoadError::Failed)?;
     let server = Server::loading(&path, options)?;
     let stopped = |cause| LoadError::Failed(format!("{cause}; the last file started was {}", server.latest_file()));
-    guard::guarded(guard::TIME_MAX, || run_scripts(&server, &path)).map_err(stopped)??;
+    let started = guard::guarded(guard::TIME_MAX, || run_scripts(&server, &path)).map_err(stopped)??;
     let captured = server.finish_loading()?;
     let (requires, failures) = (server.requires(), server.failures());
     let failed = |failure: &Failure| LoadError::Failed(failure.to_string());
@@ -114,7 +120,7 @@ pub fn load(path: impl AsRef<Path>, options: Options) -> Result<LoadedGame, Load
         stores.push((Store { name, options }, doubt));
     }
     stores.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
-    Ok(LoadedGame { missing: declaring().map(failed), server, stores })
+    Ok(LoadedGame { missing: declaring().map(failed), server, stores, started })
 }
 
 /// The store named `store`, or the only one, of the game at `path`.
@@ -131,16 +137,18 @@ pub fn load_game(path: impl AsRef<Path>, store: Option<&str>) -> Result<Game, Lo
     load(path, Options::default())?.game(store)
 }
 
-fn run_scripts(server: &Server, path: &Path) -> Result<(), LoadError> {
-    if !layout::is_whole(path) {
-        return Ok(server.load_files(&[path.to_owned()], "entry")?);
-    }
-    let (scripts, mut modules) = server.with_project(Project::server_files)?;
-    server.load_files(&scripts, "script")?;
-    // A store's module may be required only once a player joins.
-    let is_test = |file: &PathBuf| [".spec.", ".test."].iter().any(|mark| files::name_of(file).contains(mark));
-    modules.retain(|file| !is_test(file) && doubt::declares_store(file));
-    Ok(server.load_files(&modules, "spare")?)
+fn run_scripts(server: &Server, path: &Path) -> Result<Vec<Start>, LoadError> {
+    let starts = if layout::is_whole(path) {
+        let (scripts, mut modules) = server.with_project(Project::server_files)?;
+        // A store's module may be required only once a player joins.
+        let is_test = |file: &PathBuf| [".spec.", ".test."].iter().any(|mark| files::name_of(file).contains(mark));
+        modules.retain(|file| !is_test(file) && doubt::declares_store(file));
+        vec![("script", scripts), ("spare", modules)]
+    } else {
+        vec![("entry", vec![path.to_owned()])]
+    };
+    starts.iter().try_for_each(|(role, files)| server.load_files(files, role))?;
+    Ok(starts)
 }
 
 impl LoadedGame {

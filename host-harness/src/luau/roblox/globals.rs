@@ -24,6 +24,12 @@ const STOOD_IN_FOR: &str = "Axes CatalogSearchParams CellId ColorSequence ColorS
     Secret SecurityCapabilities SharedTable Stats TweenInfo UniqueId UserSettings ValueCurveKey Vector2int16 \
     Vector3int16 Version loadstring printidentity settings stats version ypcall Delay Spawn Wait ElapsedTime";
 
+/// Each global that Roblox adds to Luau's, with the part of the prelude that gives it, or "" for a stand-in.
+pub(in crate::luau) fn roblox_globals() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let provided = PROVIDED.into_iter().flat_map(|(part, names)| names.iter().map(move |name| (*name, part)));
+    provided.chain(STOOD_IN_FOR.split(' ').map(|name| (name, "")))
+}
+
 pub(super) fn install(lua: &Lua, host: &Table, state: &Rc<State>) -> mlua::Result<()> {
     let globals = lua.globals();
     for replaced in ["os", "pcall", "xpcall", "print", "_G"] {
@@ -47,13 +53,11 @@ pub(super) fn install(lua: &Lua, host: &Table, state: &Rc<State>) -> mlua::Resul
 }
 
 fn build(lua: &Lua, name: &str) -> mlua::Result<Value> {
-    if let Some((part, _)) = PROVIDED.iter().find(|(_, names)| names.contains(&name)) {
-        return prelude(lua, part)?.raw_get::<Table>("globals")?.get(name);
+    match roblox_globals().find(|(global, _)| *global == name) {
+        Some((_, "")) => prelude(lua, "standIn")?.call_function("new", name),
+        Some((_, part)) => prelude(lua, part)?.raw_get::<Table>("globals")?.get(name),
+        None => Ok(Value::Nil),
     }
-    if STOOD_IN_FOR.split(' ').any(|global| global == name) {
-        return prelude(lua, "standIn")?.call_function("new", name);
-    }
-    Ok(Value::Nil)
 }
 
 /// `math` stays Luau's own table, so its other functions keep their fast paths.

@@ -20,7 +20,7 @@ const REGISTRY_KEY: &str = "ledger.host";
 pub(super) const STAND_IN_TYPE: &str = "RobloxStandIn";
 
 /// The source of a part of the prelude.
-pub(in crate::luau) fn source_of(part: &str) -> Option<&'static str> {
+pub(in crate::luau) fn prelude_source(part: &str) -> Option<&'static str> {
     macro_rules! find {
         ($folder:literal: $($name:ident)*) => {
             match part {
@@ -143,7 +143,7 @@ pub(super) fn prelude(lua: &Lua, name: &str) -> mlua::Result<Table> {
     if let Some(part) = parts.raw_get(name)? {
         return Ok(part);
     }
-    let source = source_of(name).ok_or_else(|| mlua::Error::runtime(format!("the prelude has no {name}")))?;
+    let source = prelude_source(name).ok_or_else(|| mlua::Error::runtime(format!("the prelude has no {name}")))?;
     // Generating machine code would take longer than most of the prelude ever runs.
     let part: Table = sandbox::compile(lua, "=[Roblox]", source.as_bytes(), lua.create_table()?, false)?.call(host)?;
     parts.raw_set(name, &part)?;

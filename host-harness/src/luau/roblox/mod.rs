@@ -14,7 +14,8 @@ mod threads;
 mod values;
 mod watch;
 
-pub(super) use host::call_back;
+pub(super) use globals::roblox_globals;
+pub(super) use host::{call_back, prelude_source};
 pub use report::{Failure, Level, Output, Require, escaped, message_of};
 pub use server::{Options, Server};
 pub(super) use watch::shown_table;

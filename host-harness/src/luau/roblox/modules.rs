@@ -22,7 +22,7 @@ pub(super) fn install(lua: &Lua, host: &Table, state: &Rc<State>) -> mlua::Resul
     })?;
     exports.add("declaresStore", |_, state, name: String| Ok(doubt::declares_store(&state.file(&name)?)))?;
     exports.add("hasStatementAfter", |_, state, (name, line): (String, usize)| {
-        Ok(doubt::has_statement_after(&state.file(&name)?, line))
+        Ok(doubt::last_statement_line(&state.file(&name)?) > line)
     })?;
     exports.add("serverScripts", |_, state, ()| {
         let (scripts, _) = state.with_project(Project::server_files)?;

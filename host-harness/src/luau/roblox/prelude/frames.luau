@@ -27,7 +27,11 @@ function frames.of(thread: thread?): { Frame }
 		local file, line, name, running = info(thread, level)
 		if file == nil then
 			break
-		elseif runs[file] then
+		elseif host.locate then
+			-- A bundle is many files in one chunk.
+			file, line = host.locate(file, line)
+		end
+		if runs[file] then
 			table.insert(found, { file = file, line = line, name = name, isTopLevel = running == runs[file].chunk })
 		end
 	end
