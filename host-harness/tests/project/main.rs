@@ -1,5 +1,6 @@
 //! Loading real game projects, and the Roblox environment that they run in.
 
+mod bundles;
 mod example;
 mod failures;
 mod live;

@@ -1,3 +1,5 @@
+use host_harness::{Engine, Error, Folder};
+
 use crate::support::*;
 
 const CONFIG: &[(&str, &str)] = &[
@@ -59,13 +61,11 @@ fn every_way_of_writing_pcall_sees_a_stand_in_compared() {
 
 #[test]
 fn a_migration_that_uses_a_stand_in_is_stopped() {
-    use mlua::{ObjectLike, Table};
-    let main = "local cap = workspace.Cap.Value\nrequire('@ledger').New({ Name = 'A', Reducer = print, \
+    let main = "local cap = workspace.Cap.Value\nrequire('@ledger').New({ Name = 'A', Default = {}, Reducer = print, \
                 Migrations = { { Apply = function() return 1 < cap end } } })";
-    let game = load(&place(&[(MAIN, main)]), "").unwrap();
-    let step: Table = game.store(None).unwrap().options.get::<Table>("Migrations").unwrap().get(1).unwrap();
-    let limit = std::time::Duration::from_secs(5);
-    assert!(host_harness::luau::guard::guarded(limit, || step.call_function::<()>("Apply", ())).is_err());
+    let game = load(&place(&[(MAIN, main)]), "").unwrap().game(None).unwrap();
+    let folded = Folder::new(&Engine::native(), &game).unwrap().fold(r#"{"Snapshot":{"A":1},"Ops":[]}"#);
+    assert!(matches!(folded, Err(Error::Halted(_))));
 }
 
 #[test]

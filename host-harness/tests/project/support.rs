@@ -6,6 +6,7 @@ use host_harness::luau::guard;
 use host_harness::luau::project::{self, LoadError, LoadedGame, Options};
 use host_harness::luau::roblox::{Level, Server};
 use host_harness::runtime::Runtime;
+use host_harness::{Engine, Folder};
 use mlua::{Function, Value};
 use tempfile::TempDir;
 
@@ -64,7 +65,14 @@ pub fn reduce(game: Result<LoadedGame, LoadError>) -> String {
     };
     match guard::guarded(guard::TIME_MAX, || reducer.call::<Value>(())) {
         Ok(Ok(value)) => value.to_string().unwrap(),
-        Ok(Err(error)) => format!("threw: {error}"),
+        // Luau refuses some uses of a stand-in by itself, and only a fold tells that from the reducer's own error.
+        Ok(Err(error)) => {
+            let folder = Folder::new(&Engine::native(), &game.game(None).unwrap()).unwrap();
+            match folder.fold(r#"{"Ops":[{"Id":"a:1","Kind":"Go"}]}"#) {
+                Err(cause) => format!("stopped: {cause}"),
+                Ok(_) => format!("threw: {error}"),
+            }
+        }
         Err(cause) => format!("stopped: {cause}"),
     }
 }

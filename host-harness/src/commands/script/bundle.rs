@@ -32,7 +32,11 @@ impl Bundle {
             Some(out) => {
                 // A slip of the hand must not replace one of the game's own files.
                 let held = std::fs::read(out).unwrap_or_default();
-                anyhow::ensure!(held.is_empty() || project::is_bundle(&held), "{} exists, and is not a bundle", out.display());
+                anyhow::ensure!(
+                    held.is_empty() || project::is_bundle(&held),
+                    "{} exists, and is not a bundle",
+                    out.display()
+                );
                 std::fs::write(out, source).with_context(|| format!("cannot write {}", out.display()))?;
             }
             None if io::stdout().is_terminal() => io::stdout().write_all(escaped(&source).as_bytes())?,

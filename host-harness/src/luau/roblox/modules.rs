@@ -7,7 +7,7 @@ use mlua::{Function, Lua, MultiValue, ObjectLike, Table, Value};
 use super::host::{Exports, State, prelude};
 use super::report::Require;
 use crate::luau::project::{NodeId, Project, Target, doubt, files};
-use crate::luau::sandbox;
+use crate::luau::{guard, sandbox};
 
 /// Luau compiles a call of either global into its own `pcall`, which would pass by the one that watches for stand-ins.
 /// This goes on the first line, so line numbers hold.
@@ -18,7 +18,7 @@ pub(super) fn install(lua: &Lua, host: &Table, state: &Rc<State>) -> mlua::Resul
     exports.add("compile", |lua, state, name: String| compile(lua, state, &name))?;
     exports.add("resolve", resolve)?;
     exports.add("text", |lua, state, name: String| {
-        lua.create_string(files::read(&state.file(&name)?).map_err(mlua::Error::runtime)?)
+        lua.create_string(files::read(&state.file(&name)?).map_err(guard::halt)?)
     })?;
     exports.add("declaresStore", |_, state, name: String| Ok(doubt::declares_store(&state.file(&name)?)))?;
     exports.add("hasStatementAfter", |_, state, (name, line): (String, usize)| {

@@ -33,7 +33,9 @@ pub fn choose(project: &mut Project, started: Vec<PathBuf>, requires: &[Require]
         if words(&source).any(|word| word == "Value") {
             ahead.extend(texts_named_in(project, &file, &source));
         }
-        ahead.extend(targets.iter().filter_map(|(_, to)| if let Target::File(to) = to { Some(to.clone()) } else { None }));
+        ahead.extend(
+            targets.iter().filter_map(|(_, to)| if let Target::File(to) = to { Some(to.clone()) } else { None }),
+        );
         contents.insert(file, targets.into_iter().collect());
     }
     contents

@@ -17,14 +17,18 @@ use crate::luau::{Sandbox, game_from_source};
 use literal::{Literal, Quoted};
 
 /// The parts of the prelude that need nothing of Rust's. The globals of the others become stand-ins.
-const PARTS: [&str; 11] =
-    ["capture", "clocks", "frames", "instance", "output", "require", "scripts", "services", "signal", "standIn", "task"];
+const PARTS: [&str; 11] = [
+    "capture", "clocks", "frames", "instance", "output", "require", "scripts", "services", "signal", "standIn", "task",
+];
 
 /// Luau's own globals. `game` is the host's, through which the bundle stops a reducer.
 const STANDARD: &str = "assert bit32 buffer coroutine debug error game gcinfo getfenv getmetatable ipairs math newproxy next \
     pairs rawequal rawget rawlen rawset select setfenv setmetatable string table tonumber tostring type unpack utf8 _VERSION";
 
-const HEAD: &str = "--!nocheck\n-- Written by `ledger bundle`. It returns the table that Ledger.New takes.\nlocal chunks, parts = {}, {}\n";
+const HEAD: &str = "--!nocheck\n-- Written by `ledger bundle`. It returns the table that Ledger.New takes.\n";
+
+/// Luau compiles a call of either global into its own `pcall`, which would pass by the one that watches for stand-ins.
+const CHUNK_HEAD: &str = "function(...) local pcall, xpcall = getfenv().pcall, getfenv().xpcall;";
 
 /// Whether `source` is one that [`LoadedGame::bundle`] wrote.
 pub fn is_bundle(source: &[u8]) -> bool {
@@ -71,8 +75,8 @@ impl Writer<'_> {
         let first = self.lines + 2;
         match body {
             _ if is_text => {}
-            Ok(body) => self.push(&format!("chunks[{}] = function(...)\n{body}\nend\n", Quoted(&name))),
-            Err(fault) => self.push(&format!("chunks[{}] = {}\n", Quoted(&name), Quoted(&self.relative(&fault)))),
+            Ok(body) => self.push(&format!("[{}] = {CHUNK_HEAD}\n{body}\nend,\n", Quoted(&name))),
+            Err(fault) => self.push(&format!("[{}] = {},\n", Quoted(&name), Quoted(&self.relative(&fault)))),
         }
         let paths: BTreeMap<_, _> = paths.iter().map(|(path, target)| (path, self.target(target))).collect();
         Ok(json!({
@@ -96,6 +100,7 @@ impl Writer<'_> {
 
     fn nodes(&mut self) -> Vec<Value> {
         contents::descendants(self.project, self.project.game);
+        let count = self.project.tree.nodes.len();
         let describe = |id| {
             let target = self.project.resolve_instance(id).ok().map(|target| self.target(&target));
             let node = self.project.tree.node(id);
@@ -111,7 +116,7 @@ impl Writer<'_> {
                 "target": target,
             })
         };
-        (0..self.project.tree.nodes.len()).map(describe).collect()
+        (0..count).map(describe).collect()
     }
 }
 
@@ -135,14 +140,16 @@ impl LoadedGame {
     }
 
     fn write(&self, mut writer: Writer<'_>, store: &str, version: Option<String>) -> Result<String, String> {
-        writer.push(HEAD);
+        // There is no local at the top, since one would hide a global of that name from the game's code.
+        writer.push(&format!("{HEAD}return (function(...)\n{}end)({{\n", include_str!("host.luau")));
         let started = self.started.iter().flat_map(|(_, files)| files.clone()).collect();
         let mut carried = BTreeMap::new();
         for (file, paths) in contents::choose(writer.project, started, &self.server.requires()) {
             carried.insert(writer.name(&file), writer.add_file(&file, &paths)?);
         }
+        writer.push("}, {\n");
         for (part, source) in PARTS.iter().filter_map(|part| Some((part, prelude_source(part)?))) {
-            writer.push(&format!("parts.{part} = function(...)\n{source}end\n"));
+            writer.push(&format!("{part} = function(...)\n{source}end,\n"));
         }
         let starts = self.started.iter().map(|(role, files)| {
             json!({ "role": role, "files": Vec::from_iter(files.iter().map(|file| writer.name(file))) })
@@ -164,8 +171,7 @@ impl LoadedGame {
             "globals": BTreeMap::from_iter(roblox_globals().chain([("vector", "")])),
         });
         let standard = String::from_iter(STANDARD.split(' ').map(|name| format!("{name} = {name}, ")));
-        let (host, manifest) = (include_str!("host.luau"), Literal(&manifest));
-        writer.push(&format!("return (function(...)\n{host}end)(chunks, parts, {{ {standard}}}, {manifest})\n"));
+        writer.push(&format!("}}, {{ {standard}}}, {})\n", Literal(&manifest)));
         Ok(writer.text)
     }
 }

@@ -1,0 +1,8 @@
+//! `ledger run` and `--against`, as users call them.
+
+mod against;
+mod binding;
+mod data_stores;
+mod run;
+mod support;
+mod vectors;
