@@ -145,14 +145,12 @@ impl Bulk<'_> {
             let rows = self.runtime.block_on(join_all(batch.iter().map(|key| work(&store, key))));
             // When every key is turned down, the fault is the credential's or the store name's.
             let all_rejected = rows.iter().all(|row| matches!(row, Err(Error::Rejected(_))));
-            for (key, row) in batch.iter().zip(rows) {
-                sink(match row {
-                    Ok(row) => row,
-                    Err(error @ (Error::Misuse(_) | Error::Engine(_))) => return Err(error.into()),
-                    Err(error) if all_rejected => return Err(error.into()),
-                    Err(error) => Row::new(key, Fate::Failed(error)),
-                })?;
+            let is_fatal = |error: &&Error| all_rejected || matches!(error, Error::Misuse(_) | Error::Engine(_));
+            let fatal = rows.iter().filter_map(|row| row.as_ref().err()).find(is_fatal).cloned();
+            for (key, row) in batch.iter().zip(rows).filter(|(_, row)| fatal.is_none() || row.is_ok()) {
+                sink(row.unwrap_or_else(|error| Row::new(key, Fate::Failed(error))))?;
             }
+            fatal.map_or(Ok(()), Err)?;
         }
     }
 

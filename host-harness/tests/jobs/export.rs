@@ -69,7 +69,7 @@ fn players_text_cannot_run_as_a_formula_or_reach_the_terminal() {
         (" @SUM(A1)", "' @SUM(A1)"),
         ("a;=1", "a;'=1"),
         ("\t=1", "\\u0009=1"),
-        ("a\r\n=1", "a\\u000d\\u000a=1"),
+        ("a\r\n=1", "a\\u000d\n'=1"),
         ("\u{1b}[2J\u{9b}\u{202e}", "\\u001b[2J\\u009b\\u202e"),
         ("Zoë, \"the\" bold", "Zoë, \"the\" bold"),
     ];
@@ -86,4 +86,11 @@ fn players_text_cannot_run_as_a_formula_or_reach_the_terminal() {
         lines.lines().iter().map(|row| row["state"]["Title"].clone()).collect::<Vec<_>>(),
         cases.map(|(title, _)| title)
     );
+}
+
+#[test]
+fn an_op_that_this_copy_of_the_game_refuses_is_not_left_out_in_silence() {
+    let desk = Desk::new();
+    desk.seed(&[("1", earning(1)), ("2", json!({ "Ops": [{ "Id": "a:1", "Kind": "FromANewerBuild" }] }))]);
+    desk.run("export").exits(0).says("`ledger audit`: 1, such as key \"2\"");
 }

@@ -4,6 +4,7 @@ mod audit;
 mod bulk;
 mod diff;
 mod export;
+mod interrupted;
 mod key_lists;
 #[path = "../../../benches/src/bin/generate_store/planted.rs"]
 mod planted;

@@ -55,17 +55,13 @@ impl Export {
         let names = std::iter::once("id").chain(columns.iter().map(|column| column.name.as_str()));
         let mut header =
             (self.format == Format::Csv).then(|| sheet::row(&names.map(sheet::text_cell).collect::<Vec<_>>()));
-        let (format, mut written, mut bad) = (self.format, 0u64, 0u64);
+        let format = self.format;
         let render = |key: &str, state: View<'_>| {
             line(format, &columns, key, state).map_err(|error| format!("its state cannot be written as JSON: {error}"))
         };
-        export::run(&source, &self.input.workers(&load)?, progress, render, |row| match row {
-            Ok(line) => {
-                written += 1;
-                header.take().into_iter().chain([line]).try_for_each(|line| writeln!(out, "{line}"))
-            }
+        let summary = export::run(&source, &self.input.workers(&load)?, progress, render, |row| match row {
+            Ok(line) => header.take().into_iter().chain([line]).try_for_each(|line| writeln!(out, "{line}")),
             Err(record) => {
-                bad += 1;
                 meter.aside(|| note(plain(&format!("error: {record}"))));
                 Ok(())
             }
@@ -75,7 +71,13 @@ impl Export {
         for column in columns.iter().filter(|column| !column.was_found.load(Ordering::Relaxed)) {
             note(format_args!("warning: no state has {:?}", column.name));
         }
-        note(format_args!("exported: {written}, passed over: {bad}"));
+        let export::Summary { exported, bad, doubtful, first_doubt } = summary;
+        if let Some((key, warning)) = first_doubt {
+            note(plain(&format!(
+                "warning: rows to check with `ledger audit`: {doubtful}, such as key {key:?}: {warning}"
+            )));
+        }
+        note(format_args!("exported: {exported}, passed over: {bad}"));
         Ok(if bad == 0 { Status::Done } else { Status::Refused })
     }
 

@@ -8,15 +8,17 @@ use crate::commands::terminal::plain;
 /// What a spreadsheet takes to begin a formula. Some take the full-width forms too.
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
-/// `text` with control characters escaped, and a `'` wherever a formula could begin.
+/// `text` with control characters but the line feed escaped, and a `'` wherever a formula could begin.
 pub fn text_cell(text: &str) -> String {
     let guard = |part: &str| {
         let is_formula =
             part.trim_start_matches(|char: char| char.is_whitespace() || char == '"').starts_with(FORMULA_STARTS);
         format!("{}{part}", if is_formula { "'" } else { "" })
     };
-    // Where the comma is the decimal sign, a spreadsheet starts a new cell at each semicolon, quoted or not.
-    plain(text).split_inclusive(';').map(guard).collect()
+    // Where the comma is the decimal sign, a spreadsheet starts a new cell at each semicolon or line, quoted or not.
+    let lines: Vec<String> =
+        text.split('\n').map(|line| plain(line).split_inclusive(';').map(guard).collect()).collect();
+    lines.join("\n")
 }
 
 /// A value as a cell. A table or a buffer is JSON, and an absent value is empty.
