@@ -36,6 +36,7 @@ mod ledger;
 mod players;
 mod session;
 mod state;
+mod workload;
 
 pub use calls::{Store, leg};
 pub use job::Job;
@@ -47,3 +48,4 @@ pub use ledger_core::protocols::{
 pub use ledger_core::session::{Presence, SessionCall, SessionId};
 pub use session::Session;
 pub use state::{Shown, State};
+pub use workload::{Comparison, compare_engines};

@@ -64,8 +64,10 @@ impl Work {
             (Ok(Sender::Holds(at)), false) => self.deliver(&payment.set_aside_at(at)).await,
             (Ok(Sender::Holds(at)), true) => {
                 self.set_already_applied(true);
-                let let_go = self.end_hold(&payment.set_aside_at(at), BuiltIn::TransferSettle).await;
-                self.tolerate(&from, let_go).unwrap_or_else(|| self.follow(&from));
+                let let_go = self.let_go_of_arrived(&payment.set_aside_at(at)).await;
+                if self.tolerate(&from, let_go) != Some(true) {
+                    self.follow(&from);
+                }
                 Ok(())
             }
             (Err(_), true) => {
@@ -111,6 +113,14 @@ impl Work {
     pub(super) async fn deliver(&self, payment: &Payment) -> Step {
         self.pay_in(payment).await.map_err(Stop::held)?;
         self.end_hold(payment, BuiltIn::TransferSettle).await.map_err(Stop::unresolved)
+    }
+
+    /// Gives whether it did. A hold that is past its deadline is left to recovery.
+    async fn let_go_of_arrived(&self, payment: &Payment) -> Step<bool> {
+        if self.server().now().await? > payment.deadline {
+            return Ok(false);
+        }
+        self.end_hold(payment, BuiltIn::TransferSettle).await.map(|()| true)
     }
 
     /// Settles or refunds the hold of `payment`.

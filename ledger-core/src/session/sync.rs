@@ -131,7 +131,10 @@ impl Session {
 
     async fn conclude(&self, work: &Work, draft: Draft, saving: Saving, extra: Step) -> Synced {
         let Saving { handled, dropped, blocked } = saving;
-        self.0.live.borrow_mut().doubt = None;
+        // Only a write of our own rules out that an earlier one lands later.
+        let (wrote, doubt) = (draft.added() > 0 || draft.changed, self.0.live.borrow_mut().doubt.take());
+        self.0.live.borrow_mut().doubt =
+            doubt.filter(|(_, sent)| !wrote && *sent > handled).map(|(witness, sent)| (witness, sent - handled));
         let refolded = self.refold(&draft.record, draft.outlook, handled).await;
         work.tolerate(&self.0.key, refolded);
         let count = dropped.len() as u32;
