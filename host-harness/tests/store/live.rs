@@ -78,7 +78,9 @@ fn a_write_needs_a_supported_version() {
         assert!(matches!(store.edit(1, "Add", amount(1)).now(), Ok(Err(Error::Misuse(_)))));
         assert!(matches!(world.session(&store).apply("Add", amount(1)), Err(Error::Misuse(_))));
     }
-    ["4.0.5", "4.0.6"].map(|stated| world.ok(live(&world, version(stated)).0.edit(1, "Add", amount(1))));
+    for stated in ["4.0.5", "4.0.6"] {
+        world.ok(live(&world, version(stated)).0.edit(1, "Add", amount(1)));
+    }
 }
 
 #[test]

@@ -189,7 +189,9 @@ fn a_grant_that_recovery_finished_cannot_be_confirmed() {
 fn a_grant_under_a_name_that_the_receiver_knows_leaves_the_reservation_free_to_release() {
     let world = World::new();
     let store = world.store();
-    ["a", "c"].map(|key| world.ok(store.reserve(key, "Gold", 1.0, "r", to("b"))));
+    for key in ["a", "c"] {
+        world.ok(store.reserve(key, "Gold", 1.0, "r", to("b")));
+    }
     world.ok(store.grant("a", "r"));
     world.denied(store.grant("c", "r"), Reason::Spent);
     world.ok(store.release("c", "r"));

@@ -5,6 +5,7 @@ use host_harness::datastore::mock::{Fate, Kind};
 use host_harness::store::{Reason, Store};
 use ledger_core::fold::{Definition, Keys, Migration};
 use ledger_core::value::Table;
+use ledger_core::world::datastore::Place;
 use ledger_core::world::rust_reducer::Reduce;
 
 use crate::support::*;
@@ -63,8 +64,7 @@ fn a_later_ledgers_record_is_behind_even_for_an_erase_or_a_second_attempt() {
     for text in [r#"{"Envelope":2}"#, r#"{"z":"x"}"#, r#"{"Snapshot":{"_Tally":[]}}"#] {
         let world = World::new();
         let store = world.store();
-        world
-            .before(writing("Add"), |mock| mock.seed(ledger_core::world::datastore::Place::new("W", "a"), text, START));
+        world.before(writing("Add"), move |mock| mock.seed(Place::new("W", "a"), text, START));
         world.denied(store.edit("a", "Add", amount(1)), Reason::Behind);
         world.denied(store.erase("a"), Reason::Behind);
         world.denied(store.peek("a"), Reason::Behind);
