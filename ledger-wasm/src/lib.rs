@@ -4,6 +4,7 @@
 
 #[cfg(target_family = "wasm")]
 mod exports;
+pub mod javascript;
 
 use ledger_core::machine::Machine;
 use wasm_bindgen::prelude::wasm_bindgen;

@@ -7,6 +7,7 @@ mod entries;
 mod exchange;
 mod http;
 mod lists;
+mod machine;
 mod missing;
 mod pace;
 mod wire;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use base_url::{BaseUrl, BaseUrlError};
 pub use http::{Http, HttpRequest, HttpResponse, Method, RESPONSE_BYTES_MAX};
+pub use machine::{CloudInput, CloudMachine, CloudOutput};
 
 use crate::world::Pending;
 use crate::world::clock::Clock;

@@ -1,0 +1,45 @@
+// Fills src/generated with what comes from Rust: the module and its bindings, the messages' codec, and the Luau VM.
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const TARGET = "wasm32-unknown-unknown";
+const workspace = fileURLToPath(new URL("../../..", import.meta.url));
+const targets = join(workspace, "target");
+
+function run(program, words, env = {}) {
+  // Whatever a script prints would be mixed into the output of `npm pack`.
+  execFileSync(program, words, { cwd: workspace, stdio: ["ignore", 2, 2], env: { ...process.env, ...env } });
+}
+
+/** The same build as in host-harness/build.rs, so this is the module that wasmtime runs. */
+function buildModule() {
+  const libraries = execFileSync("rustc", ["--print", "target-libdir", "--target", TARGET], { encoding: "utf8" });
+  if (!existsSync(libraries.trim())) run("rustup", ["target", "add", TARGET]);
+  const build = ["build", "--locked", "--package", "ledger-wasm", "--target", TARGET, "--profile", "module"];
+  run("cargo", [...build, "--target-dir", join(targets, "module")], {
+    CARGO_ENCODED_RUSTFLAGS: "-Ctarget-feature=+simd128",
+  });
+  return join(targets, "module", TARGET, "module", "ledger_wasm.wasm");
+}
+
+/** luau-web holds its VM inside a script, which is run here only until it hands over the bytes. */
+async function unpackLuau() {
+  const { default: start } = await import("../node_modules/luau-web/src/lib/Luau.Web.JSPI.js");
+  const { instantiate, Suspending } = WebAssembly;
+  const bytes = await new Promise((resolve, reject) => {
+    WebAssembly.Suspending ??= function () {};
+    WebAssembly.instantiate = (binary) => new Promise(() => resolve(binary));
+    start().catch(reject);
+  });
+  Object.assign(WebAssembly, { instantiate, Suspending });
+  const path = join(targets, "tool", "luau-web.wasm");
+  mkdirSync(join(targets, "tool"), { recursive: true });
+  writeFileSync(path, bytes);
+  return path;
+}
+
+const out = fileURLToPath(new URL("../src/generated", import.meta.url));
+const tool = ["run", "--manifest-path", "ledger-wasm/tool/Cargo.toml", "--target-dir", join(targets, "tool")];
+run("cargo", [...tool, "--", buildModule(), await unpackLuau(), out]);

@@ -1,0 +1,14 @@
+export type { Clock } from "./clock.ts";
+export type { Budget, Datastore, Entry, Intent, KeyPage, Place, Stamp, Version } from "./datastores/datastore.ts";
+export { memoryDatastore } from "./datastores/memory.ts";
+export { openCloud, type OpenCloudOptions } from "./datastores/open-cloud.ts";
+export { type ErrorCode, LedgerError } from "./error.ts";
+export { compact, type Compacted, decode, encode, fold, type Folded, measure } from "./fold.ts";
+export type { Game } from "./game.ts";
+export { defineGame, type GameOptions } from "./javascript/define.ts";
+export { luauGame, type LuauOptions } from "./luau/game.ts";
+export { Ledger, type LedgerOptions } from "./store/ledger.ts";
+export type { Outcome, OutcomeDetails, Reason } from "./store/outcome.ts";
+export type { Session } from "./store/session.ts";
+export type { Key, Leg, Repeatable, Store } from "./store/store.ts";
+export { type Op, type Table, Unstorable, type Value } from "./value.ts";

@@ -1,0 +1,92 @@
+--!strict
+--!optimize 2
+-- The globals that a game sees, and the deep freeze that depends on them.
+
+local parts = ...
+
+type Table = { [any]: any }
+
+local USES = "__index __newindex __call __iter __len __concat __tostring __add __sub __mul __div __lt __le"
+
+local freezeOne, isFrozen = table.freeze, table.isfrozen
+local environment = {
+	-- Why the game's code was stopped. It is kept here, where `pcall` cannot clear it.
+	halt = nil :: string?,
+}
+
+-- What a game gets for a global that only Roblox has.
+function parts.standIn(name: string): any
+	local function halt()
+		local source, line = debug.info(2, "sl")
+		environment.halt = environment.halt
+			or `{source}:{line}: the game uses {name}, which only Roblox has. The bundle command takes in a project's modules`
+		error(environment.halt, 0)
+	end
+	local standIn = newproxy(true)
+	for use in string.gmatch(USES, "%S+") do
+		getmetatable(standIn)[use] = halt
+	end
+	return standIn
+end
+
+local function nothing() end
+
+local function extended(library: Table, additions: Table): Table
+	for name, member in library do
+		additions[name] = additions[name] or member
+	end
+	return freezeOne(additions)
+end
+
+-- Tables that the game froze, which may hold writable ones. Every other frozen table is frozen throughout.
+local shallow: { [Table]: boolean } = setmetatable({}, { __mode = "k" }) :: any
+local anyShallow = false
+
+local globals = { print = nothing, warn = nothing, _G = {} } :: Table
+globals.debug = extended(debug, {
+	profilebegin = nothing,
+	profileend = nothing,
+	setmemorycategory = nothing,
+	resetmemorycategory = nothing,
+})
+globals.table = extended(table, {
+	freeze = function(target: Table): Table
+		freezeOne(target)
+		shallow[target], anyShallow = true, true
+		return target
+	end,
+})
+
+local found = 0
+
+local function enter(target: Table, watched: { [Table]: boolean }?)
+	if anyShallow and shallow[target] then
+		shallow[target] = nil
+	elseif getmetatable(target) == nil then
+		freezeOne(target)
+	elseif not pcall(freezeOne, target) then
+		return
+	end
+	for _, child in next, target do
+		if type(child) ~= "table" then
+			continue
+		elseif not isFrozen(child) or (anyShallow and shallow[child]) then
+			enter(child, watched)
+		elseif watched and watched[child] then
+			found += 1
+		end
+	end
+end
+
+parts.environment = environment
+parts.globals = globals
+parts.freezeOne = freezeOne
+
+-- Freezes every table reachable from `value`. Gives how many places in the new ones hold a `watched` table.
+function parts.freeze(value: any, watched: { [Table]: boolean }?): number
+	found = 0
+	if type(value) == "table" and (not isFrozen(value) or shallow[value]) then
+		enter(value, watched)
+	end
+	return found
+end

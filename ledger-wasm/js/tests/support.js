@@ -1,0 +1,29 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { luauGame } from "ledger-engine";
+
+/** The repository. The test of the packed tarball runs a copy of these files elsewhere, and says where it is. */
+export const repository = process.env.LEDGER_REPOSITORY ?? fileURLToPath(new URL("../../..", import.meta.url));
+
+export const read = (path) => readFileSync(join(repository, path), "utf8");
+
+export const cases = (name) => read(`vectors/${name}`).split("\n").filter(Boolean).map((line) => JSON.parse(line));
+
+const games = new Map();
+
+export function gameAt(path) {
+  if (!games.has(path)) games.set(path, luauGame(read(path), { fileName: path }));
+  return games.get(path);
+}
+
+/** A value as the vectors compare it: one empty table, one zero, and buffers as they are stored. */
+export function comparable(value) {
+  if (value instanceof Uint8Array) return { m: null, t: "buffer", base64: Buffer.from(value).toString("base64") };
+  if (typeof value !== "object" || value === null) return value === 0 ? 0 : (value ?? null);
+  if (Array.isArray(value)) return value.map(comparable);
+  const entries = Object.entries(value).map(([key, field]) => [key, comparable(field)]);
+  return entries.length === 0 ? [] : Object.fromEntries(entries);
+}
+
+export const recordOf = (...ops) => JSON.stringify({ Ops: ops.map((op, index) => ({ Id: `a:${index}`, ...op })) });
