@@ -43,7 +43,8 @@ const adventure = {
   },
   Use(state, op) {
     const owned = own(state.Pouch, op.Item);
-    if (owned !== undefined) return { ...state, Pouch: withField(state.Pouch, op.Item, owned > 1 ? owned - 1 : undefined) };
+    if (owned !== undefined)
+      return { ...state, Pouch: withField(state.Pouch, op.Item, owned > 1 ? owned - 1 : undefined) };
   },
   Advance(state, op) {
     const quest = own(state.Quests, op.Quest);
@@ -85,7 +86,8 @@ const stash = {
   },
   Move(state, op) {
     const item = findItem(state, op);
-    if (item && hasRoom(state, op.Into, op.Uid)) return withItem(withItem(state, op.Bag, op.Uid), op.Into, op.Uid, item);
+    if (item && hasRoom(state, op.Into, op.Uid))
+      return withItem(withItem(state, op.Bag, op.Uid), op.Into, op.Uid, item);
   },
   Upgrade(state, op) {
     const item = findItem(state, op);
@@ -158,7 +160,8 @@ const boxoffice = {
     if (isCount(op.Count)) return { ...state, Seats: state.Seats + op.Count, Capacity: state.Capacity + op.Count };
   },
   Rename(state, op) {
-    if (typeof op.Event === "string" && op.Event.length > 0 && op.Event.length <= 60) return { ...state, Event: op.Event };
+    if (typeof op.Event === "string" && op.Event.length > 0 && op.Event.length <= 60)
+      return { ...state, Event: op.Event };
   },
 };
 

@@ -27,13 +27,16 @@ async function time(work) {
   return samples.toSorted((left, right) => left - right)[SAMPLES >> 1].toPrecision(3);
 }
 
-console.log("| Workload | Fold, JavaScript | Compact, JavaScript | Fold, Luau | Compact, Luau |\n|---|---|---|---|---|");
+console.log(
+  "| Workload | Fold, JavaScript | Compact, JavaScript | Fold, Luau | Compact, Luau |\n|---|---|---|---|---|",
+);
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : names) {
   const { record, measure, luau, javascript } = await load(name);
   const [ours, theirs] = [await fold(javascript, record), await fold(luau, record)];
   assert.equal(ours.bytes, measure);
   assert.deepEqual(comparable(ours), comparable(theirs));
   const row = [name];
-  for (const game of [javascript, luau]) row.push(await time(() => fold(game, record)), await time(() => compact(game, record)));
+  for (const game of [javascript, luau])
+    row.push(await time(() => fold(game, record)), await time(() => compact(game, record)));
   console.log(`| ${row.join(" | ")} |`);
 }

@@ -3,7 +3,16 @@ import { LedgerError, messageOf } from "./error.ts";
 import type { Game, ReducerHost } from "./game.ts";
 import { Core } from "./generated/ledger.js";
 import { readOutput, writeInput } from "./generated/messages.ts";
-import type { Answer, Call, Event, Input, Output, Reply, Request, ResultAnswerCoreError } from "./generated/messages.ts";
+import type {
+  Answer,
+  Call,
+  Event,
+  Input,
+  Output,
+  Reply,
+  Request,
+  ResultAnswerCoreError,
+} from "./generated/messages.ts";
 import { words } from "./module.ts";
 import { encoded, Reader } from "./wire/postcard.ts";
 
@@ -96,7 +105,7 @@ export class Engine {
     if (this.#serving) return;
     this.#serving = true;
     try {
-      for (let output; (output = this.#outputs.shift()); ) this.#serve(output);
+      for (let output; (output = this.#outputs.shift());) this.#serve(output);
     } finally {
       this.#serving = false;
     }

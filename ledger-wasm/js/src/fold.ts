@@ -95,7 +95,11 @@ export async function fold<S>(game: Game<S>, record: string): Promise<Folded<S>>
  *
  * With `guards: false` it loses whatever Ledger 4.0.6 would lose. That is for comparing, never for storing.
  */
-export async function compact(game: Game<unknown>, record: string, options: { guards?: boolean } = {}): Promise<Compacted> {
+export async function compact(
+  game: Game<unknown>,
+  record: string,
+  options: { guards?: boolean } = {},
+): Promise<Compacted> {
   const { engine, id } = await engineFor(game);
   const guards = check.flag("guards", check.options("options", options, ["guards"]).guards ?? true) ? "On" : "Off";
   const result = expect("Compacted", engine.callNow({ tag: "Compact", game: id, record: storedText(record), guards }));

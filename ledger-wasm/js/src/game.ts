@@ -36,7 +36,12 @@ export class Game<S = Table> {
   readonly #model: unknown;
 
   /** @internal */
-  constructor(definition: Definition, model: unknown, ledgerVersion: string | undefined, createHost: () => ReducerHost) {
+  constructor(
+    definition: Definition,
+    model: unknown,
+    ledgerVersion: string | undefined,
+    createHost: () => ReducerHost,
+  ) {
     this.name = definition.name;
     this.ledgerVersion = ledgerVersion;
     this.definition = definition;

@@ -12,7 +12,11 @@ async function outcome(game, record) {
   }
   const { state, bytes, applied } = folded;
   const { text } = await compact(game, record, { guards: false });
-  return { ...(bytes === null ? { unstorable: true } : { state, bytes }), applied, compacted: JSON.parse(text ?? "null") };
+  return {
+    ...(bytes === null ? { unstorable: true } : { state, bytes }),
+    applied,
+    compacted: JSON.parse(text ?? "null"),
+  };
 }
 
 test("every record folds and compacts as in the original, with the game's own Luau", async (t) => {

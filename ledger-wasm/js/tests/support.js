@@ -8,7 +8,11 @@ export const repository = process.env.LEDGER_REPOSITORY ?? fileURLToPath(new URL
 
 export const read = (path) => readFileSync(join(repository, path), "utf8");
 
-export const cases = (name) => read(`vectors/${name}`).split("\n").filter(Boolean).map((line) => JSON.parse(line));
+export const cases = (name) =>
+  read(`vectors/${name}`)
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
 
 const games = new Map();
 

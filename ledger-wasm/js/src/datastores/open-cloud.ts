@@ -6,7 +6,14 @@ import { LedgerError, messageOf } from "../error.ts";
 import { Cloud } from "../generated/ledger.js";
 import { RESPONSE_BYTES_MAX } from "../generated/limits.ts";
 import { readCloudOutput, writeCloudInput } from "../generated/messages.ts";
-import type { CloudInput, CloudOutput, DatastoreError, HttpRequest, HttpResponse, Reply } from "../generated/messages.ts";
+import type {
+  CloudInput,
+  CloudOutput,
+  DatastoreError,
+  HttpRequest,
+  HttpResponse,
+  Reply,
+} from "../generated/messages.ts";
 import { loadModule } from "../module.ts";
 import { encoded, Reader } from "../wire/postcard.ts";
 import type { Datastore } from "./datastore.ts";
@@ -38,7 +45,7 @@ async function readBody(response: Response): Promise<string> {
   const decoder = new TextDecoder("utf-8", { fatal: response.ok });
   const reader = response.body?.getReader();
   let [text, bytes] = ["", 0];
-  for (let chunk; (chunk = (await reader?.read())?.value); ) {
+  for (let chunk; (chunk = (await reader?.read())?.value);) {
     if ((bytes += chunk.length) > RESPONSE_BYTES_MAX) {
       await reader?.cancel();
       throw new Error(`the reply is over ${RESPONSE_BYTES_MAX} bytes`);
@@ -140,7 +147,14 @@ function unwrap<T>({ value: result }: { value: { tag: "Ok"; value: T } | { tag: 
  * ```
  */
 export async function openCloud(options: OpenCloudOptions): Promise<Required<Datastore>> {
-  check.options("options", options, ["universe", "apiKey", "url", "requestsPerMinute", "allowNewDatastore", "timeoutSeconds"]);
+  check.options("options", options, [
+    "universe",
+    "apiKey",
+    "url",
+    "requestsPerMinute",
+    "allowNewDatastore",
+    "timeoutSeconds",
+  ]);
   await loadModule();
   const ask = connect(options);
   return {
@@ -151,8 +165,10 @@ export async function openCloud(options: OpenCloudOptions): Promise<Required<Dat
       return written.tag === "Stored" ? written.value : "conflict";
     },
     remove: async (place) => unwrap(expect("Remove", await ask({ tag: "Remove", place }))),
-    readVersion: async (place, version) => unwrap(expect("ReadVersion", await ask({ tag: "ReadVersion", place, version }))),
-    listVersions: async (place, limit) => unwrap(expect("ListVersions", await ask({ tag: "ListVersions", place, limit }))),
+    readVersion: async (place, version) =>
+      unwrap(expect("ReadVersion", await ask({ tag: "ReadVersion", place, version }))),
+    listVersions: async (place, limit) =>
+      unwrap(expect("ListVersions", await ask({ tag: "ListVersions", place, limit }))),
     listKeys: async (datastore, cursor, limit) =>
       unwrap(expect("ListKeys", await ask({ tag: "ListKeys", datastore, cursor, limit }))),
     budget: async () => expect("Budget", await ask({ tag: "Budget" })).value,

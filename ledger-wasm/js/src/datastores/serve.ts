@@ -27,7 +27,10 @@ async function attempt(datastore: Datastore, request: DatastoreRequest): Promise
       return { tag, value: ok((await datastore.read(request.place, request.intent)) ?? undefined) };
     case "Write": {
       const stamp = await datastore.write(request.place, request.text, request.expected);
-      return { tag, value: stamp === "conflict" ? ok({ tag: "Conflict" } as const) : ok({ tag: "Stored", value: stamp } as const) };
+      return {
+        tag,
+        value: stamp === "conflict" ? ok({ tag: "Conflict" } as const) : ok({ tag: "Stored", value: stamp } as const),
+      };
     }
     case "Remove":
       await datastore.remove(request.place);
@@ -36,13 +39,19 @@ async function attempt(datastore: Datastore, request: DatastoreRequest): Promise
       if (!datastore.readVersion) return lacking("readVersion");
       return { tag, value: ok((await datastore.readVersion(request.place, request.version)) ?? undefined) };
     case "ListVersions":
-      return { tag, value: ok(await (datastore.listVersions?.(request.place, request.limit) ?? lacking("listVersions"))) };
+      return {
+        tag,
+        value: ok(await (datastore.listVersions?.(request.place, request.limit) ?? lacking("listVersions"))),
+      };
     case "ListKeys": {
       const page = datastore.listKeys?.(request.datastore, request.cursor, request.limit) ?? lacking("listKeys");
       return { tag, value: ok(await page) };
     }
     case "Budget":
-      return { tag, value: whole((await datastore.budget?.()) ?? { read: UNLIMITED, update: UNLIMITED, list: UNLIMITED }) };
+      return {
+        tag,
+        value: whole((await datastore.budget?.()) ?? { read: UNLIMITED, update: UNLIMITED, list: UNLIMITED }),
+      };
   }
 }
 
@@ -54,13 +63,23 @@ function failed({ tag }: DatastoreRequest, why: DatastoreError["tag"], message: 
 /** Replies once, whatever the datastore does. */
 export async function serveDatastore(datastore: Datastore, request: DatastoreRequest, reply: (reply: Reply) => void) {
   const answer = await attempt(datastore, request).catch((error: unknown) =>
-    failed(request, error instanceof LedgerError && error.code === "Rejected" ? "Rejected" : "Unavailable", messageOf(error)),
+    failed(
+      request,
+      error instanceof LedgerError && error.code === "Rejected" ? "Rejected" : "Unavailable",
+      messageOf(error),
+    ),
   );
   try {
     reply(answer);
   } catch (error) {
     // A write that was answered badly may still have landed.
     const why = request.tag === "Write" ? "Unavailable" : "Rejected";
-    reply(failed(request, why, `its answer to ${request.tag} is not what the Datastore type describes: ${messageOf(error)}`));
+    reply(
+      failed(
+        request,
+        why,
+        `its answer to ${request.tag} is not what the Datastore type describes: ${messageOf(error)}`,
+      ),
+    );
   }
 }

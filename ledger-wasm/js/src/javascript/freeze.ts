@@ -18,35 +18,41 @@ export class Freezer {
   /** The tables entered that were frozen already. Being frozen says nothing of what is inside. */
   #entered: Set<unknown> | undefined;
 
-  freeze(value: unknown, before?: unknown): void {
+  freeze(value: unknown, before?: AnyTable): void {
     this.#entered = undefined;
-    this.#visit(value, before);
+    if (value === before || !this.#seal(value)) return;
+    // The top is matched by key, so that a book under another name is noticed.
+    for (const key in value) {
+      const child = value[key];
+      if (typeof child === "object" && child !== before?.[key]) this.#visit(child, before?.[key]);
+    }
   }
 
+  /** Freezes a table, and gives whether it has yet to be entered. */
+  #seal(table: unknown): table is AnyTable {
+    if (!isTable(table)) return false;
+    if (this.watched.includes(table)) this.found = true;
+    if (Object.isExtensible(table)) return Boolean(Object.freeze(table));
+    if (this.#entered?.has(table)) return false;
+    (this.#entered ??= new Set()).add(Object.freeze(table));
+    return true;
+  }
+
+  /** Entries are matched by position, and from the far end too, where they are after an insertion or a removal. */
   #visit(table: unknown, before: unknown): void {
-    if (table === before || !isTable(table)) return;
-    if (this.watched.includes(table)) {
-      this.found = true;
-    } else if (Object.isFrozen(table)) {
-      if (this.#entered?.has(table)) return;
-      (this.#entered ??= new Set()).add(table);
-    }
-    Object.freeze(table);
-    if (Array.isArray(table)) return this.#items(table, Array.isArray(before) ? before : []);
-    const old = typeof before === "object" && before !== null ? (before as AnyTable) : undefined;
-    for (const key in table) {
-      const child = table[key];
-      if (typeof child === "object") this.#visit(child, old?.[key]);
+    if (!this.#seal(table)) return;
+    const entries = valuesOf(table);
+    let old: readonly unknown[] | undefined;
+    for (let index = 0; index < entries.length; index++) {
+      const entry = entries[index];
+      if (typeof entry !== "object") continue;
+      old ??= isTable(before) ? valuesOf(before) : [];
+      const fromEnd = index + old.length - entries.length;
+      if (entry !== old[index] && (fromEnd < 0 || entry !== old[fromEnd])) this.#visit(entry, old[index]);
     }
   }
+}
 
-  /** Items that moved because others were added or removed are found from the far end. */
-  #items(list: readonly unknown[], old: readonly unknown[]): void {
-    const shift = old.length - list.length;
-    for (let index = 0; index < list.length; index++) {
-      const item = list[index];
-      if (typeof item !== "object" || item === old[index]) continue;
-      if (index + shift < 0 || item !== old[index + shift]) this.#visit(item, old[index]);
-    }
-  }
+function valuesOf(table: AnyTable): readonly unknown[] {
+  return Array.isArray(table) && table.length > 0 ? table : Object.values(table);
 }

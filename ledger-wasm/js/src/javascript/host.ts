@@ -122,7 +122,8 @@ export class JavaScriptHost implements ReducerHost {
     const table = path.reduce(fieldOf, this.#slots[slot]);
     if (!isTable(table) || Object.isFrozen(table)) return { tag: "Failed", value: { tag: "Frozen" } };
     const model = path.reduce(fieldOf, this.#rules.model);
-    for (const [key, value] of new Unpacker(entries).entries()) setField(table, key, conform(value, fieldOf(model, key)));
+    for (const [key, value] of new Unpacker(entries).entries())
+      setField(table, key, conform(value, fieldOf(model, key)));
     return DONE;
   }
 

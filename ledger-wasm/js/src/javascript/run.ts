@@ -21,7 +21,8 @@ export function failureOf(result: unknown): Failure {
 export function failureFrom(thrown: unknown): Failure {
   // V8 and Safari run out of stack or memory with a RangeError, and Firefox with an InternalError.
   const name = thrown instanceof Error ? thrown.name : "";
-  const exhausted = name === "RangeError" && /call stack|memory|allocation|(string|array) length/i.test(messageOf(thrown));
+  const exhausted =
+    name === "RangeError" && /call stack|memory|allocation|(string|array) length/i.test(messageOf(thrown));
   if (exhausted || name === "InternalError" || name === "ReferenceError") {
     throw new Error(`the game's JavaScript could not run: ${messageOf(thrown)}`);
   }

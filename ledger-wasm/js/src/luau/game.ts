@@ -53,7 +53,9 @@ class Running {
   }
 
   serve({ orders, question }: Batch): ReducerReply {
-    const thinned = orders.map((order) => (order.tag === "Remember" ? { ...order, tokens: worthRemembering(order.tokens) } : order));
+    const thinned = orders.map((order) =>
+      order.tag === "Remember" ? { ...order, tokens: worthRemembering(order.tokens) } : order,
+    );
     const letter = pack({ orders: thinned, question }, { nested: true });
     if (letter.length > this.#mailbox.room) {
       this.#locate(this.#vm.call(this.#reserve, { type: "number", value: String(letter.length) }));

@@ -47,7 +47,8 @@ export class Ledger {
     const compact = check.flag("compact", options.compact ?? false);
     const allowRefusedOps = check.flag("allowRefusedOps", options.allowRefusedOps ?? false);
     this.#ledgerVersion = check.optional(check.text, "ledgerVersion", options.ledgerVersion);
-    this.#start = () => new Server(datastore, clock, { ledgerVersion: this.#ledgerVersion, compact, allowRefusedOps }, onNotice);
+    this.#start = () =>
+      new Server(datastore, clock, { ledgerVersion: this.#ledgerVersion, compact, allowRefusedOps }, onNotice);
   }
 
   /** Opens a game's store, as `Ledger.New` does. */
@@ -57,7 +58,10 @@ export class Ledger {
     if (!this.#server) this.#ledgerVersion ??= game.ledgerVersion;
     const [ours, theirs] = [this.#ledgerVersion, game.ledgerVersion];
     if (ours !== undefined && theirs !== undefined && ours !== theirs) {
-      throw new LedgerError("Misuse", `the game ${game.name} runs Ledger ${theirs}, and this ledger is set for ${ours}`);
+      throw new LedgerError(
+        "Misuse",
+        `the game ${game.name} runs Ledger ${theirs}, and this ledger is set for ${ours}`,
+      );
     }
     const server = (this.#server ??= this.#start());
     const { id } = server.engine.define(game);

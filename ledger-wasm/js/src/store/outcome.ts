@@ -28,7 +28,12 @@ type Answered<R> = Omit<OutcomeReturnedHostState, "result"> & {
   result: { tag: "Ok"; value: R } | { tag: "Err"; value: Denial };
 };
 
-export function outcomeOf<R, T>({ result, alreadyApplied, id, warnings }: Answered<R>, read: (value: R) => T): Outcome<T> {
+export function outcomeOf<R, T>(
+  { result, alreadyApplied, id, warnings }: Answered<R>,
+  read: (value: R) => T,
+): Outcome<T> {
   const details = { alreadyApplied, id, warnings: warnings.map(words.notice) };
-  return result.tag === "Ok" ? { ok: true, value: read(result.value), ...details } : { ok: false, ...result.value, ...details };
+  return result.tag === "Ok"
+    ? { ok: true, value: read(result.value), ...details }
+    : { ok: false, ...result.value, ...details };
 }

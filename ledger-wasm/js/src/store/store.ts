@@ -96,7 +96,10 @@ export class Store<S = Table> {
 
   /** The record, unfolded. */
   async inspect(key: Key): Promise<Outcome<Table>> {
-    return this.#read({ tag: "Inspect", key: keyOf("key", key) }, (record) => unpack(expect("Record", record).value) as Table);
+    return this.#read(
+      { tag: "Inspect", key: keyOf("key", key) },
+      (record) => unpack(expect("Record", record).value) as Table,
+    );
   }
 
   /** The key's last versions, newest first: 25, or `limit` up to 100. */
@@ -134,7 +137,13 @@ export class Store<S = Table> {
   }
 
   /** Sets `amount` of `field` aside under `id`, for `hold` seconds or 15 minutes. `grant` hands it to `to`. */
-  async reserve(key: Key, field: string, amount: number, id: string, options: { hold?: number; to?: Key } = {}): Promise<Outcome> {
+  async reserve(
+    key: Key,
+    field: string,
+    amount: number,
+    id: string,
+    options: { hold?: number; to?: Key } = {},
+  ): Promise<Outcome> {
     const { hold, to } = check.options("options", options, ["hold", "to"]);
     return this.#write({
       tag: "Reserve",

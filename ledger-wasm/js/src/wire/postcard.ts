@@ -96,7 +96,11 @@ export function withWriter<T>(work: (writer: Writer) => T): T {
 }
 
 /** Encodes `message`, and lends its bytes to `use`. */
-export function encoded<M, T>(write: (writer: Writer, message: M) => void, message: M, use: (bytes: Uint8Array) => T): T {
+export function encoded<M, T>(
+  write: (writer: Writer, message: M) => void,
+  message: M,
+  use: (bytes: Uint8Array) => T,
+): T {
   return withWriter((writer) => {
     write(writer, message);
     return use(writer.bytes.subarray(0, writer.at));

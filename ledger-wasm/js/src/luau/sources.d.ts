@@ -1,4 +1,0 @@
-declare module "*.luau" {
-  const source: string;
-  export default source;
-}
