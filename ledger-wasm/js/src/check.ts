@@ -7,6 +7,12 @@ export function text(name: string, value: unknown): string {
   return value;
 }
 
+/** Text from a file, where `readFile` leaves a byte order mark. */
+export function fileText(name: string, value: unknown): string {
+  const whole = text(name, value);
+  return whole.startsWith("\uFEFF") ? whole.slice(1) : whole;
+}
+
 export function number(name: string, value: unknown): number {
   if (typeof value !== "number") throw misuse(name, "a number", value);
   return value;

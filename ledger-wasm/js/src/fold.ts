@@ -62,7 +62,7 @@ function storedText(record: unknown): string {
   if (record.length > TEXT_BYTES_MAX) {
     throw new LedgerError("Json", `the text is over the limit of ${TEXT_BYTES_MAX} bytes`);
   }
-  return check.text("record", record);
+  return check.fileText("record", record);
 }
 
 /**
@@ -119,7 +119,7 @@ export async function measure(value: unknown): Promise<number> {
 /** Reads JSON as a datastore holds it, with its buffers as `Uint8Array`. */
 export async function decode(text: string): Promise<Value | undefined> {
   const { engine } = await shared();
-  return unpack(expect("Value", engine.callNow({ tag: "Decode", text: check.text("text", text) })).value) as Value;
+  return unpack(expect("Value", engine.callNow({ tag: "Decode", text: check.fileText("text", text) })).value) as Value;
 }
 
 /** Writes JSON as a datastore holds it. Throws if the value cannot be stored. */

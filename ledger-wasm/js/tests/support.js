@@ -31,3 +31,25 @@ export function comparable(value) {
 }
 
 export const recordOf = (...ops) => JSON.stringify({ Ops: ops.map((op, index) => ({ Id: `a:${index}`, ...op })) });
+
+/** A clock that moves only when `time` is set. A pause between tries ends at once, and autosaves and sweeps never come. */
+export function stoppedClock(time = 1_800_000_000) {
+  const clock = {
+    time,
+    now: () => clock.time,
+    sleep: (seconds) => new Promise((resolve) => seconds < 30 && setImmediate(resolve)),
+  };
+  return clock;
+}
+
+/** Options for `defineGame`. */
+export const bank = {
+  name: "Bank",
+  balance: "Gold",
+  default: { Gold: 100, Items: {}, Log: [] },
+  reducer(state, op) {
+    if (op.Kind === "Earn") return { ...state, Gold: state.Gold + op.Amount };
+    if (op.Kind === "Spend" && op.Amount <= state.Gold) return { ...state, Gold: state.Gold - op.Amount };
+    if (op.Kind === "Keep") return { ...state, Items: { ...state.Items, [op.Name]: op.Value } };
+  },
+};

@@ -16,10 +16,13 @@ local environment = {
 
 -- What a game gets for a global that only Roblox has.
 function parts.standIn(name: string): any
-	local function halt()
+	local function halt(_: any, key: any)
 		local source, line = debug.info(2, "sl")
+		-- A bundle has stand-ins of its own, and stops the game by asking for `game["<why>"]`.
+		local cause = type(key) == "string" and string.match(key, "^<(.*)>$")
 		environment.halt = environment.halt
-			or `{source}:{line}: the game uses {name}, which only Roblox has. The bundle command takes in a project's modules`
+			or cause
+			or `{source}:{line}: the game uses {name}, which only Roblox has: run what ledger bundle writes instead`
 		error(environment.halt, 0)
 	end
 	local standIn = newproxy(true)

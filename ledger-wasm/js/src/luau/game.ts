@@ -116,7 +116,7 @@ function limitsOf(options: LuauOptions): Limits {
 export async function luauGame<S = Table>(source: string, options: LuauOptions = {}): Promise<Game<S>> {
   const limits = limitsOf(check.options("options", options, ["fileName", "timeLimitSeconds", "memoryLimitMegabytes"]));
   const fileName = check.text("fileName", options.fileName ?? "game.luau");
-  const text = check.text("source", source).replace(/^\uFEFF/, "");
+  const text = check.fileText("source", source);
   if (text.includes("\0")) throw new LedgerError("Misuse", `${fileName} holds a zero byte: save it as UTF-8`);
   const module = await compileVm();
   // The VM takes an empty text as a missing one.

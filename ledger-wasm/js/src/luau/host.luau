@@ -148,6 +148,8 @@ local function failIfHalted()
 end
 
 local function start(source: () -> any)
+	-- The VM looks up names such as `Vector3.new` as it loads a script, whether or not they will be used.
+	environment.halt = nil
 	local ran, options = pcall(source)
 	failIfHalted()
 	if not ran then

@@ -70,9 +70,9 @@ export class Writer {
     this.varint(text.length);
     const length = this.utf8(text);
     if (length === text.length) return;
-    const encoded = this.bytes.slice(this.at - length, this.at);
+    const contents = this.bytes.slice(this.at - length, this.at);
     this.at = start;
-    this.blob(encoded);
+    this.blob(contents);
   }
 
   list<T>(items: readonly T[], write: (item: T) => void): void {

@@ -1,0 +1,75 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { fold, Ledger, luauGame, memoryDatastore } from "ledger-engine";
+import { recordOf, stoppedClock } from "./support.js";
+
+/** A game whose op `Try` runs `body` under pcall, and whose every op counts. */
+const source = (body) => `return { Name = "Trial", Default = { Count = 0 }, Reducer = function(state, op)
+  local new = table.clone(state)
+  new.Count += 1
+  if op.Kind == "Try" then pcall(function() ${body} end) end
+  return new
+end }`;
+const [trial, plain] = [recordOf({ Kind: "Try" }), recordOf({ Kind: "Plain" })];
+
+for (const [what, body, message] of [
+  ["an endless loop", "while true do end", /time limit/],
+  ["an endless pattern match", 'string.find(string.rep("a", 5000), "a*a*a*a*a*b")', /time limit/],
+  ["a huge allocation", "buffer.create(2 ^ 29)", /memory limit/],
+  ["a global that only Roblox has", "return Vector3.new(1, 2, 3)", /game\.luau:4: the game uses Vector3/],
+]) {
+  test(`${what} fails the call even under pcall, and the game works afterwards`, async () => {
+    const game = await luauGame(source(body), { timeLimitSeconds: 0.5, memoryLimitMegabytes: 128 });
+    await assert.rejects(fold(game, trial), { code: "Halted", message });
+    assert.deepEqual((await fold(game, plain)).state, { Count: 1 });
+  });
+}
+
+test("a store outlives a VM that had to be stopped, and so do the ops that a session had queued", async () => {
+  const game = await luauGame(source("buffer.create(2 ^ 29)"), { memoryLimitMegabytes: 128 });
+  const ledger = new Ledger(memoryDatastore(), { clock: stoppedClock() });
+  const store = await ledger.open(game);
+  await store.edit(1, "Plain");
+  const session = (await store.load(2)).value;
+  await session.apply("Plain");
+  await assert.rejects(store.edit(1, "Try"), { code: "Halted" });
+  assert.equal((await store.edit(1, "Plain")).ok, true);
+  assert.deepEqual((await store.peek(1)).value, { Count: 2 });
+  await assert.rejects(session.apply("Plain"), { code: "Halted", message: /lost/ });
+  assert.equal((await store.unload(2)).ok, true);
+  assert.deepEqual((await store.peek(2)).value, { Count: 1 });
+  await ledger.close();
+});
+
+test("dates are in UTC, as on a Roblox server", async () => {
+  const game = await luauGame(source('new.Day = os.date("%Y-%m-%d %H:%M %j %a", 1800000000)'));
+  assert.equal((await fold(game, trial)).state.Day, "2027-01-15 08:00 015 Fri");
+});
+
+test("strings of several megabytes go in and come out", async () => {
+  const Text = "é\0".repeat(600_000);
+  const { state } = await fold(await luauGame(source("")), JSON.stringify({ Snapshot: { Text }, Ops: [] }));
+  assert.ok(state.Text === Text);
+});
+
+test("a source that is not a game gets an error that says why", async () => {
+  for (const [text, message] of [
+    ["", /must be the table that Ledger\.New takes/],
+    ["return {", /mine\.luau:\d: Expected/],
+    ['error("broken")', /mine\.luau:1: broken/],
+    ['return { Name = "a", Default = {} }', /Reducer must be a function/],
+    ['return { Name = "a", Default = { _x = 1 }, Reducer = print }', /"_x"/],
+    ["local Items = require(script.Items)", /ledger bundle/],
+    ["r\0e\0t\0", /UTF-8/],
+  ]) {
+    await assert.rejects(luauGame(text, { fileName: "mine.luau" }), { code: "Misuse", message });
+  }
+  await assert.rejects(luauGame("while true do end", { timeLimitSeconds: 0.1 }), { code: "Halted" });
+});
+
+test("a source loads with a byte order mark and Windows line endings, and gives its Ledger version", async () => {
+  const game = await luauGame(
+    `\uFEFF${source("").replace("Name", 'LedgerVersion = "4.0.6", Name').replaceAll("\n", "\r\n")}`,
+  );
+  assert.deepEqual([game.name, game.ledgerVersion, game.default], ["Trial", "4.0.6", { Count: 0 }]);
+});
