@@ -19,7 +19,8 @@ fn is_misuse<T: 'static>(job: Job<T>) -> bool {
 fn names_keys_and_legs_are_counted_at_the_call() {
     let world = World::new();
     let store = world.store();
-    let limits: [(usize, &dyn Fn(&str) -> bool); 6] = [
+    type IsRefused<'a> = &'a dyn Fn(&str) -> bool;
+    let limits: [(usize, IsRefused); 6] = [
         (50, &|key| is_misuse(store.peek(key))),
         (50, &|id| is_misuse(store.tx(id, trade(&store, "a", "b", 1)))),
         (64, &|id| is_misuse(store.transfer("a", "b", 1.0, Some(id)))),
@@ -187,4 +188,21 @@ fn a_request_is_tried_five_times_and_keeps_its_place_in_line() {
         let jobs = [store.edit("a", "Add", amount(1)), store.edit("a", "Spend", amount(101))];
         assert_eq!(jobs.map(|job| world.run(job).reason()), reasons);
     }
+}
+
+#[test]
+fn the_sweep_follows_256_keys_and_gives_one_up_after_five_passes() {
+    let world = World::with(host_harness::datastore::MockOptions::INSTANT);
+    let server = world.server();
+    let store = server.open(&wallet(ledger_core::fold::Keys::String)).unwrap();
+    for key in (0..257).map(|key| key.to_string()) {
+        world.park(&key, "Spend", 1, "Pending", 2);
+        world.ok(store.peek(key));
+    }
+    let visits = [(); 6].map(|()| {
+        world.mock.reset_counts();
+        world.ok(server.sweep());
+        world.mock.counts().updates
+    });
+    assert_eq!(visits, [256, 256, 256, 256, 256, 0]);
 }

@@ -1,8 +1,8 @@
 //! Single writes and erases, where Ledger 4.0.6 damages a record or answers wrongly.
 
-use host_harness::Game;
 use host_harness::datastore::mock::{Fate, Kind};
-use host_harness::store::{Reason, Store};
+use host_harness::store::{Concern, Reason, Store};
+use host_harness::{Engine, Game};
 use ledger_core::fold::{Definition, Keys, Migration};
 use ledger_core::value::Table;
 use ledger_core::world::datastore::Place;
@@ -159,4 +159,13 @@ fn a_second_erase_whose_removal_fails_is_unresolved() {
     world.fault(1, Fate::LoseRequest, |request| request.kind == Kind::Remove);
     world.denied(store.erase("a"), Reason::Unresolved);
     assert_eq!(world.mock.counts().removes, 1);
+}
+
+#[test]
+fn a_set_that_starts_filled_is_warned_of() {
+    let (world, (sender, heard)) = (World::new(), std::sync::mpsc::channel());
+    let server = world.builder().on_notice(move |notice| sender.send(notice.concern).unwrap());
+    let default = json(r#"{"Items":{"Sword":true},"Pets":{},"Stats":{"Kills":0}}"#);
+    server.start(&Engine::native()).unwrap().open(&Game::rust(Definition::new("W", default), reduce).unwrap()).unwrap();
+    assert_eq!(Vec::from_iter(heard.try_iter()), [Concern::FilledDefault("Items".into())]);
 }

@@ -129,6 +129,8 @@ pub enum Concern {
     NamesRemoved(u32),
     #[error("a tombstone remains, with its applied names; erasing it again after {removable_after} removes the key")]
     Tombstone { removable_after: f64 },
+    #[error("{0:?} starts with entries, and any that the reducer removes come back at the next compaction")]
+    FilledDefault(String),
 }
 
 /// The value of a call. `S` is how a state is held.

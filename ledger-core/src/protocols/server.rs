@@ -9,7 +9,7 @@ use core::cell::{Cell, RefCell};
 use super::queue::Queues;
 use super::store::Opened;
 use super::sweep::Sweep;
-use super::{Notice, ServerOptions, Store, marker_datastore};
+use super::{Concern, Notice, ServerOptions, Store, marker_datastore};
 use crate::Error;
 use crate::fold::Game;
 use crate::limits::NODE_BYTES_MAX;
@@ -67,6 +67,14 @@ impl Server {
         if let Some(other) = self.stores().iter().find(|store| clashes(store.name())) {
             let other = other.name();
             return Err(Error::Misuse(format!("the store {name:?} would share a datastore with the open {other:?}")));
+        }
+        // A table of nothing but `true` is a set, whose entries a game is likely to remove.
+        for (field, value) in game.definition().default.as_table().fields() {
+            let entries = value.as_table().filter(|table| table.field_count() > 0);
+            if entries.is_some_and(|entries| entries.fields().all(|(_, entry)| entry == true.into())) {
+                let concern = Concern::FilledDefault(field.path_step());
+                (self.world().on_notice)(Notice { store: name.into(), key: "Default".into(), concern });
+            }
         }
         let store = Store::new(self.clone(), game);
         let mut stores = self.0.stores.borrow_mut();
