@@ -22,16 +22,20 @@ export type Reducer<S> = (state: S, op: Op) -> S?
 export type Migration = ((state: any) -> any) | { Apply: (state: any) -> any, Compatible: boolean? }
 
 export type Config<S> = {
-	Name: string,
-	Default: S,
-	Reducer: Reducer<S>,
-	Keys: KeysMode?,
+	read Name: string,
+	read Default: S,
+	read Reducer: Reducer<S>,
+	read Keys: KeysMode?,
 	-- The numeric field that `Transfer` moves.
-	Balance: string?,
-	Migrations: { Migration }?,
+	read Balance: string?,
+	read Migrations: { Migration }?,
 	-- The player is kicked unless this returns true.
-	OnLoadFailed: ((player: Player, reason: Reason) -> boolean?)?,
+	read OnLoadFailed: ((player: Player, reason: Reason) -> boolean?)?,
 }
+
+-- `New` is typed by these alone, since the checker cannot infer `S` from a table that leaves optional fields out. To have
+-- the others checked, annotate the options as a `Config`.
+type Essentials<S> = { read Name: string, read Default: S, read Reducer: (state: S, op: Op) -> unknown }
 
 export type Future<T...> = {
 	-- Gives nothing after a timeout, which does not cancel the call.
@@ -139,7 +143,7 @@ export type Ledger = {
 		Invalid: "Invalid",
 		Behind: "Behind",
 	},
-	New: <S>(options: Config<S>) -> Store<S>,
+	New: <S>(options: Essentials<S>) -> Store<S>,
 	UseMock: (options: MockOptions?) -> MockService,
 	UseReal: () -> (),
 	UseClock: (read: (() -> number)?, sleep: ((seconds: number) -> ())?) -> (),

@@ -112,6 +112,15 @@ fn use_real_goes_back_to_the_data_store_service() {
 }
 
 #[test]
+fn odd_arguments_get_the_answers_that_ledger_gives() {
+    let script = "local store = open('Main')
+        print(store:Edit(1, 'Add', setmetatable({ Amount = 1, Item = setmetatable({ 5 }, {}) }, {})):Wait())
+        print(store:Inspect(1):Wait().Ops[1].Item[1], store:Edit(1, '\\255', { Amount = 1 }):Wait())
+        print(store:PeekVersion(1, 'unknown'):Wait())";
+    assert_eq!(run(script).lines(), "true nil|5 false Invalid|nil Unresolved");
+}
+
+#[test]
 fn a_misuse_names_the_scripts_own_line() {
     run("local store = open('Main')\nstore:Peek({})").fails_with(1, "test.luau:2: a key must be");
 }

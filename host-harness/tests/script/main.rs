@@ -3,6 +3,7 @@
 mod against;
 mod binding;
 mod data_stores;
+mod live;
 mod run;
 mod support;
 mod vectors;

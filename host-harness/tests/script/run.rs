@@ -12,6 +12,12 @@ fn the_example_games_readme_commands_work() {
 }
 
 #[test]
+fn check_with_no_file_compares_the_engines_on_every_call() {
+    assert!(ledger(ROOT, &["check"]).lines().starts_with("native and wasm agree on "));
+    ledger(ROOT, &["check", "--game", "examples/rojo-game"]).fails_with(2, "name the records");
+}
+
+#[test]
 fn an_error_in_any_thread_fails_the_run_with_its_lines() {
     run("local function buy()\nerror('boom')\nend\nbuy()").fails_with(1, "test.luau:2: boom\n    at test.luau:2");
     let ran = run("task.spawn(error, 'aside') print('on')");
@@ -57,6 +63,7 @@ fn a_local_store_keeps_what_a_script_left_unsaved() {
 #[test]
 fn a_universe_in_the_config_file_is_not_used() {
     let script = format!("{WALLET}print((open('Main'):Edit(1, 'Add', {{ Amount = 1 }}):Wait()))");
+    // With no API key, nothing could be sent even if it were.
     let folder = folder(&[("test.luau", &script), ("ledger.toml", "universe = 1")]);
     assert_eq!(ledger(&folder, &["run", "test.luau"]).lines(), "true");
 }

@@ -40,8 +40,12 @@ impl Ran {
 }
 
 pub fn ledger(folder: impl AsRef<Path>, arguments: &[&str]) -> Ran {
+    ledger_with_key(folder, "", arguments)
+}
+
+pub fn ledger_with_key(folder: impl AsRef<Path>, key: &str, arguments: &[&str]) -> Ran {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ledger"));
-    let output = command.current_dir(folder).args(arguments).env_remove("ROBLOX_API_KEY").output().unwrap();
+    let output = command.current_dir(folder).args(arguments).env("ROBLOX_API_KEY", key).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
 }

@@ -10,7 +10,7 @@ use mlua::{Function, Lua, Value};
 use super::binding::{Shared, thrown};
 use crate::luau::from_packed;
 use crate::luau::roblox::{call_back, shown_table};
-use crate::store::{Job, Outcome, Reason, Returned, State};
+use crate::store::{Denial, Job, Outcome, Reason, Returned, State};
 
 /// A call's value or flag, and the name of its reason.
 pub type Answer = (Value, Option<String>);
@@ -70,6 +70,17 @@ impl Shared {
         }
     }
 
+    /// A request that the mock or a local store turns down, as for an unknown version, is `Unresolved` to a script. A
+    /// live datastore's refusal stays an error, since it means a wrong key or universe.
+    fn as_on_a_game_server<T>(&self, ended: Result<Outcome<T>, Error>) -> Result<Outcome<T>, Error> {
+        match ended {
+            Err(Error::Rejected(cause)) if self.is_mocked.get() || !self.real.is_live() => {
+                Ok(Err(Denial { reason: Reason::Unresolved, cause }).into())
+            }
+            other => other,
+        }
+    }
+
     /// As [`settle`](Self::settle), for a call that answers `true` or `false`.
     pub fn settle_flag<T: 'static>(self: &Rc<Self>, tell: Function, job: Job<T>) -> Result<(), Error> {
         self.settle(tell, job, Value::Boolean(false), |_, _| Ok(Value::Boolean(true)))
@@ -101,7 +112,7 @@ impl Shared {
         let finish = move |ended: Result<Outcome<T>, Error>| {
             let Some(binding) = binding.upgrade() else { return };
             let vm = binding.server.lua().weak();
-            match ended.and_then(|outcome| binding.answer(outcome, denied, convert)) {
+            match binding.as_on_a_game_server(ended).and_then(|outcome| binding.answer(outcome, denied, convert)) {
                 Ok(answer) => call_back(&vm, &tell, (true, answer)),
                 Err(error) => {
                     binding.server.fail(error.to_string());

@@ -3,14 +3,14 @@
 use ledger_core::Error;
 use ledger_core::fold::Keys;
 use ledger_core::value::{Packed, View};
-use mlua::{Lua, Table, Value};
+use mlua::{ObjectLike, Table, Value};
 
 use super::binding::{Shared, thrown};
 use crate::luau::options::wrong_type;
 use crate::luau::to_packed;
 use crate::store::{Delivery, Key, Leg, ReserveOptions, SessionCall, StoreCall};
 
-pub fn text(what: &str, value: &Value) -> Result<String, Error> {
+fn text(what: &str, value: &Value) -> Result<String, Error> {
     let text = value.as_string().ok_or_else(|| wrong_type(what, "a string", value))?;
     Ok(text.to_str().map_err(|_| Error::Misuse(format!("{what} must be valid UTF-8")))?.to_owned())
 }
@@ -27,9 +27,26 @@ pub fn key(value: &Value) -> Result<Key, Error> {
     }
 }
 
+/// A copy of an op or its fields, which as in Ledger leaves metatables behind.
 #[inline]
-pub fn packed(lua: &Lua, value: &Value) -> Result<Packed, Error> {
-    if value.is_nil() { Ok(View::Nil.into()) } else { to_packed(lua, value).map_err(thrown) }
+fn packed(binding: &Shared, value: &Value) -> Result<Packed, Error> {
+    let (server, lua) = (&binding.server, binding.server.lua());
+    let packed = to_packed(lua, value).map_err(thrown)?;
+    if value.is_nil() || packed.view().measure().is_ok() {
+        return Ok(packed);
+    }
+    let plain = server.part("capture").and_then(|capture| capture.call_function("withoutMetatables", value));
+    Ok(plain.and_then(|plain| to_packed(lua, &plain)).unwrap_or(packed))
+}
+
+/// An op's kind and fields. A kind that is not UTF-8 is no misuse: it makes an op that cannot be stored.
+#[inline]
+pub fn op(binding: &Shared, kind: &Value, fields: &Value) -> Result<(String, Packed), Error> {
+    let bytes = kind.as_string().ok_or_else(|| wrong_type("the kind", "a string", kind))?.as_bytes();
+    Ok(match str::from_utf8(&bytes) {
+        Ok(kind) => (kind.into(), packed(binding, fields)?),
+        Err(_) => (String::from_utf8_lossy(&bytes).into(), View::Unstorable(b"of a kind that is not UTF-8").into()),
+    })
 }
 
 fn optional<T>(value: &Value, read: impl FnOnce(&Value) -> Result<T, Error>) -> Result<Option<T>, Error> {
@@ -45,6 +62,9 @@ fn field(table: &Table, name: &str) -> Result<Value, Error> {
 }
 
 fn reserve_options(options: &Value) -> Result<ReserveOptions, Error> {
+    if options.as_boolean() == Some(false) {
+        return Ok(ReserveOptions::default());
+    }
     let options = table("the options", options)?;
     let hold = optional(&field(options, "Hold")?, |hold| number("Hold", hold))?;
     Ok(ReserveOptions { hold, to: optional(&field(options, "To")?, key)? })
@@ -55,11 +75,12 @@ fn leg(binding: &Shared, leg: &Table) -> Result<Leg, Error> {
     let definition = store.definition();
     let key_field = if definition.keys == Keys::Player { "UserId" } else { "Key" };
     let missing = || Error::Misuse(format!("a leg on the store {:?} needs a {key_field}", definition.name));
+    let (kind, fields) = op(binding, &field(leg, "Kind")?, &field(leg, "Fields")?)?;
     Ok(Leg {
         store: Some(definition.name.clone()),
         key: optional(&field(leg, key_field)?, key)?.ok_or_else(missing)?,
-        kind: text("a leg's Kind", &field(leg, "Kind")?)?,
-        fields: packed(binding.server.lua(), &field(leg, "Fields")?)?,
+        kind,
+        fields,
     })
 }
 
@@ -76,8 +97,8 @@ pub fn store_call(binding: &Shared, method: &str, given: &[Value]) -> Result<Sto
         "History" => StoreCall::History { key: first_key()?, limit: number("the limit", at(1)).ok() },
         "Total" => StoreCall::Total { name: name(0)?, field: field()? },
         "Edit" => {
-            let fields = packed(binding.server.lua(), at(2))?;
-            StoreCall::Edit { key: first_key()?, kind: text("the kind", at(1))?, fields }
+            let (kind, fields) = op(binding, at(1), at(2))?;
+            StoreCall::Edit { key: first_key()?, kind, fields }
         }
         "Transfer" => {
             let id = optional(at(3), |_| id(3))?;
@@ -104,13 +125,13 @@ pub fn store_call(binding: &Shared, method: &str, given: &[Value]) -> Result<Sto
     })
 }
 
-pub fn session_call(lua: &Lua, method: &str, first: &Value, second: &Value) -> Result<SessionCall, Error> {
+pub fn session_call(binding: &Shared, method: &str, first: &Value, second: &Value) -> Result<SessionCall, Error> {
     Ok(match method {
         "Get" => SessionCall::Get { delivery: Delivery::Shown },
         "DidApply" => SessionCall::DidApply { name: text("the name", first)? },
         "Log" => SessionCall::Log,
-        "Commit" => SessionCall::Commit { kind: text("the kind", first)?, fields: packed(lua, second)? },
-        "CommitOp" => SessionCall::CommitOp { op: packed(lua, first)? },
+        "Commit" => op(binding, first, second).map(|(kind, fields)| SessionCall::Commit { kind, fields })?,
+        "CommitOp" => SessionCall::CommitOp { op: packed(binding, first)? },
         "Flush" => SessionCall::Flush,
         "Compact" => SessionCall::Compact,
         "Release" => SessionCall::Release,

@@ -9,7 +9,7 @@ use ledger_core::Error;
 use mlua::{FromLuaMulti, Function, IntoLuaMulti, LuaString, Table, Value, Variadic};
 
 use super::answers::{Answer, returned_value, state_value};
-use super::arguments::{self, key, packed, text};
+use super::arguments::{self, key};
 use super::binding::{Lease, Leased, Opened, Shared, thrown};
 use crate::datastore::{Mock, MockOptions};
 use crate::luau::roblox::call_back;
@@ -135,14 +135,14 @@ fn find(binding: &Rc<Shared>, (store, player): (usize, Value)) -> Result<Found, 
 
 fn apply(binding: &Rc<Shared>, (session, kind, fields): (u32, Value, Value)) -> Result<Answer, Error> {
     binding.allow_write()?;
-    let call = SessionCall::Apply { kind: text("the kind", &kind)?, fields: packed(binding.server.lua(), &fields)? };
-    let outcome = binding.session(session)?.session.call_now(call)?;
+    let (kind, fields) = arguments::op(binding, &kind, &fields)?;
+    let outcome = binding.session(session)?.session.call_now(SessionCall::Apply { kind, fields })?;
     binding.answer(outcome, Value::Boolean(false), |_, _| Ok(Value::Boolean(true)))
 }
 
 fn ask(binding: &Rc<Shared>, (session, method, given): (u32, LuaString, Value)) -> Result<Answer, Error> {
     let (leased, method) = (binding.session(session)?, method.to_str().map_err(thrown)?);
-    let call = arguments::session_call(binding.server.lua(), &method, &given, &Value::Nil)?;
+    let call = arguments::session_call(binding, &method, &given, &Value::Nil)?;
     binding.answer(leased.session.call_now(call)?, Value::Nil, |lua, value| returned_value(lua, &*leased.host, value))
 }
 
@@ -150,7 +150,7 @@ fn call_session(
     binding: &Rc<Shared>,
     (tell, session, method, first, second): (Function, u32, String, Value, Value),
 ) -> Result<(), Error> {
-    let call = arguments::session_call(binding.server.lua(), &method, &first, &second)?;
+    let call = arguments::session_call(binding, &method, &first, &second)?;
     let leased = binding.session(session)?;
     binding.settle_write(tell, || leased.session.call(call))
 }

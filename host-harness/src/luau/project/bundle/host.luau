@@ -51,7 +51,7 @@ local function fault(message: string): never
 end
 
 function host.message(problem: any): string?
-	return if type(problem) == "table" then rawget(problem, "hostFault") else nil
+	return if type(problem) == "table" then rawget(problem, "hostFault") :: any else nil
 end
 
 -- A bundle's host stops the game's code, beyond the reach of pcall, when that indexes Roblox's `game`.
@@ -146,7 +146,8 @@ end
 function host.service(name: string): number
 	if not host.child(manifest.game, name) then
 		table.insert(host.children(manifest.game), #nodes)
-		table.insert(nodes, { name = name, class = name, path = name, parent = manifest.game, open = true, children = {} })
+		local node: Node = { name = name, class = name, path = name, parent = manifest.game, open = true, children = {} }
+		table.insert(nodes, node)
 	end
 	return host.child(manifest.game, name)
 end

@@ -7,16 +7,20 @@ local REASONS = "Refused Busy Spent Unresolved Closed Backlog Full Invalid Behin
 
 local capture = {}
 
-local function copy(value: any, copies: { [any]: any }): any
+local function copy(value: any, copies: { [any]: any }, isBare: boolean?): any
 	if type(value) ~= "table" or copies[value] then
 		return if type(value) == "table" then copies[value] else value
 	end
-	local fresh = table.clone(value)
+	local fresh = if isBare then {} else table.clone(value)
 	copies[value] = fresh
 	for key, inner in next, value do
-		rawset(fresh, key, copy(inner, copies))
+		rawset(fresh, key, copy(inner, copies, isBare))
 	end
 	return fresh
+end
+
+function capture.withoutMetatables(value: any): any
+	return copy(value, {}, true)
 end
 
 local function vet(value: any, path: string, seen: { [any]: boolean })

@@ -39,7 +39,7 @@ end
 local membersOf: { [any]: any } = setmetatable({}, { __mode = "k" }) :: any
 
 local function kind(name: string, equal: any): (any) -> any
-	local make
+	local make: any
 	return function(members)
 		make = make or host.kind({
 			__type = name,

@@ -32,7 +32,8 @@ function frames.of(thread: thread?): { Frame }
 			file, line = host.locate(file, line)
 		end
 		if runs[file] then
-			table.insert(found, { file = file, line = line, name = name, isTopLevel = running == runs[file].chunk })
+			local frame: Frame = { file = file, line = line, name = name, isTopLevel = running == runs[file].chunk }
+			table.insert(found, frame)
 		end
 	end
 	return found

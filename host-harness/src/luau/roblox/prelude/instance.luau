@@ -17,7 +17,7 @@ local SUPERCLASSES: { [string]: string } = {
 type Record = { id: number?, parent: number?, path: string, open: boolean?, file: string?, members: { [any]: any } }
 
 local instance = {}
-local methods = {}
+local methods: { [string]: any } = {}
 
 local records: { [any]: Record } = setmetatable({}, { __mode = "k" }) :: any
 local byId: { [number]: any } = {}

@@ -11,7 +11,7 @@ local awaited: { [thread]: any } = {}
 
 local function isCycle(run: any): boolean
 	while run and run.thread ~= coroutine.running() do
-		run = awaited[run.thread]
+		run = awaited[(run :: any).thread]
 	end
 	return run ~= nil
 end
@@ -34,7 +34,7 @@ end
 
 local function resolve(from: string, line: number, wanted: any): (string, string)
 	local name
-	if typeof(wanted) == "Instance" then
+	if (typeof(wanted) :: string) == "Instance" then
 		wanted = host.use("instance").idOf(wanted)
 	elseif type(wanted) == "number" then
 		return "absent", `the asset {wanted}`

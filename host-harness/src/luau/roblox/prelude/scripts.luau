@@ -9,7 +9,7 @@ export type Run = {
 	thread: thread,
 	chunk: any,
 	-- What xpcall gave, once the file has ended.
-	outcome: { [any]: any }?,
+	outcome: any,
 	waiters: { thread },
 	-- Whether it rests in a loop that we do not resume.
 	idle: boolean?,
@@ -33,7 +33,7 @@ function scripts.execute(file: string, isModule: boolean, isAwaited: boolean?): 
 	local compiled, chunk = pcall(host.compile, file)
 	run.chunk = chunk
 	run.outcome = if compiled then table.pack(xpcall(chunk, describe)) else { false, describe(chunk), n = 2 }
-	if not (run.outcome :: any)[1] then
+	if not run.outcome[1] then
 		host.use("frames").fileFailed(run, report, isModule)
 	end
 	return run
@@ -43,9 +43,9 @@ end
 function scripts.start(file: string, done: ((boolean, ...any) -> ())?)
 	coroutine.wrap(function()
 		local run = scripts.runs[file] or scripts.execute(file, false, done ~= nil)
-		local outcome = run.outcome
+		local outcome: any = run.outcome
 		if done and outcome then
-			done(table.unpack(outcome, 1, outcome.n))
+			done(outcome[1], table.unpack(outcome, 2, outcome.n))
 		end
 		if #run.waiters > 0 then
 			host.use("require").release(run)

@@ -3,7 +3,7 @@
 
 local host: any = ...
 local instance, standIn = host.use("instance"), host.use("standIn")
-local throwing = standIn.throwing
+local task, throwing = host.use("task").globals.task, standIn.throwing
 
 local CLOSING_SECONDS = 30
 
@@ -13,7 +13,7 @@ local built: { [string]: { [string]: any } } = {}
 
 local closers: { () -> () } = {}
 local players: { any } = {}
-local firePlayerAdded, firePlayerRemoving
+local firePlayerAdded: any, firePlayerRemoving: any
 
 local function constant(value: any): () -> any
 	return function()

@@ -2,6 +2,7 @@
 -- Signals. Only the function that `new` returns beside one can fire it.
 
 local host: any = ...
+local task = host.use("task").globals.task
 
 local signal = {}
 
@@ -82,7 +83,7 @@ end
 -- A signal that fires every frame, for as long as something listens.
 function signal.everyFrame(withTime: boolean): any
 	local isTicking = false
-	local frames, fire
+	local frames: any, fire: any
 	frames, fire = signal.new(function()
 		if host.phase == "live" and not isTicking then
 			isTicking = true

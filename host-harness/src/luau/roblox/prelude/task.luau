@@ -48,7 +48,7 @@ local function threadOf(work: any, caller: string): thread
 		return work
 	elseif host.use("standIn").describe(work) then
 		return coroutine.create(function()
-			work()
+			(work :: any)()
 		end)
 	end
 	error(`invalid argument to '{caller}' (function or thread expected, got {typeof(work)})`, 3)

@@ -35,11 +35,11 @@ host.setVectorMetatable(table.freeze({
 		elseif type(key) == "string" and string.match(key, "^[xyzXYZ]$") then
 			return axisOf(value, key)
 		end
-		return methods[key] or lack(key)
+		return methods[key :: any] or lack(key)
 	end,
 }))
 
-local vector3 = {
+local vector3: { [string]: any } = {
 	zero = vector.zero,
 	one = vector.one,
 	xAxis = vector.create(1, 0, 0),

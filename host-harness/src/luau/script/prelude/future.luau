@@ -7,7 +7,7 @@ local task = scheduler.globals.task
 
 type Future = {
 	-- Whether the work ended without an error, then its results. It is nil while the work runs.
-	outcome: { [any]: any }?,
+	outcome: any,
 	waiters: { () -> () },
 }
 
@@ -36,7 +36,7 @@ function methods.Wait(self: Future, timeout: number?): ...any
 	if not self.outcome then
 		park(self, timeout)
 	end
-	local outcome = self.outcome or { n = 0 }
+	local outcome: any = self.outcome or { n = 0 }
 	return table.unpack(outcome, 2, outcome.n)
 end
 

@@ -2,7 +2,6 @@
 -- Streams of values. A stream is attached to its source only while it has listeners.
 
 local host: any = ...
-local standIn = host.use("standIn")
 
 type Emit = (value: any) -> ()
 -- Starts a source, and gives the function that stops it.
@@ -18,12 +17,6 @@ local metatable = table.freeze({ __index = methods })
 
 function observer.new(attach: Attach): any
 	return setmetatable({ attach = attach, listeners = {} }, metatable)
-end
-
-local function expectFunction(given: any, method: string)
-	if type(given) ~= "function" then
-		standIn.throw(`{method} takes a function, and was given a {typeof(given)}`)
-	end
 end
 
 local function deliver(hear: Emit, value: any)
@@ -51,7 +44,6 @@ local function remove(self: Stream, listener: Listener)
 end
 
 function methods.Subscribe(self: Stream, hear: Emit): Connection
-	expectFunction(hear, "Subscribe")
 	local listener: Listener
 	local function disconnect()
 		remove(self, listener)
@@ -70,7 +62,6 @@ function methods.Subscribe(self: Stream, hear: Emit): Connection
 end
 
 function methods.Use(self: Stream, step: (value: any, emit: Emit) -> ()): any
-	expectFunction(step, "Use")
 	return observer.new(function(emit)
 		return methods.Subscribe(self, function(value)
 			step(value, emit)
@@ -79,14 +70,12 @@ function methods.Use(self: Stream, step: (value: any, emit: Emit) -> ()): any
 end
 
 function methods.Map(self: Stream, convert: (any) -> any): any
-	expectFunction(convert, "Map")
 	return methods.Use(self, function(value, emit)
 		emit((convert(value)))
 	end)
 end
 
 function methods.Filter(self: Stream, passes: (any) -> any): any
-	expectFunction(passes, "Filter")
 	return methods.Use(self, function(value, emit)
 		if passes(value) then
 			emit(value)

@@ -14,7 +14,7 @@ end
 
 local function settled(first: any, ...: any): ...any
 	if type(first) == "table" and getmetatable(first) and first.Wait then
-		return first:Wait()
+		return (first :: any):Wait()
 	end
 	return first, ...
 end

@@ -32,7 +32,7 @@ function methods.Tx(self: Store, id: string, legs: any): any
 		local leg = legs[index]
 		if type(leg) ~= "table" then
 			standIn.throw(`leg {index} must be a table, and is a {typeof(leg)}`)
-		elseif leg.Store ~= nil and getmetatable(leg.Store) ~= metatable then
+		elseif leg.Store ~= nil and getmetatable(leg.Store :: any) ~= metatable then
 			standIn.throw(`the Store of leg {index} must be one that Ledger.New built`)
 		end
 		local handle = (leg.Store or self).handle
