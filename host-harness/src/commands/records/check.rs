@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use host_harness::Engine;
 use host_harness::check::against::{Purpose, Reference};
 use host_harness::check::{Cause, Checker, Difference, Finding};
+use host_harness::store::{Comparison, compare_engines};
 
 use super::files::{self, Source};
 use crate::commands::game_options::{GameOptions, Loaded};
@@ -13,6 +14,8 @@ use crate::commands::status::Status;
 use crate::commands::terminal::{brief, print_line};
 
 /// Compare the two engines on records, and test that the game's code is deterministic
+///
+/// With no FILE it needs no game, and compares the engines on a built-in workload of every call.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ledger check --game game.luau record.json")]
 pub struct Check {
@@ -24,7 +27,7 @@ pub struct Check {
     /// Also compare with your own copy of the Luau Ledger package, in this folder
     #[arg(long, value_name = "DIR", requires = "files")]
     against: Option<PathBuf>,
-    #[arg(value_name = "FILE", required = true, help = files::HELP)]
+    #[arg(value_name = "FILE", help = files::HELP)]
     files: Vec<PathBuf>,
 }
 
@@ -34,6 +37,10 @@ impl Check {
             Some(path) => Engine::from_module(&std::fs::read(path).with_context(|| path.display().to_string())?)?,
             None => Engine::wasm()?,
         };
+        if self.files.is_empty() {
+            ensure!(self.game.game.is_none(), "name the records to check with --game, or give neither");
+            return check_workload(&wasm);
+        }
         let loaded = self.game.load()?;
         let checker = Checker::new(&Engine::native(), &wasm, &loaded.game)?;
         // What the game read while it loaded is not its reducer's doing.
@@ -42,6 +49,16 @@ impl Check {
         let work = |record: String, source: &Source<'_>| check(&checker, &loaded, reference.as_ref(), &record, source);
         files::for_each_record(&self.files, work, |_, _| Ok(()))
     }
+}
+
+fn check_workload(wasm: &Engine) -> anyhow::Result<Status> {
+    let Comparison { answers, requests, keys, difference } = compare_engines(&Engine::native(), wasm)?;
+    if let Some(difference) = difference {
+        print_line(format_args!("{}: {difference}", Cause::Engines))?;
+        return Ok(Status::Refused);
+    }
+    print_line(format_args!("native and wasm agree on {answers} answers, {requests} requests and {keys} stored keys"))?;
+    Ok(Status::Done)
 }
 
 fn check(
