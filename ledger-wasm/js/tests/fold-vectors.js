@@ -1,3 +1,4 @@
+// tarball.test.js runs this against the installed package.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { compact, decode, fold, measure } from "ledger-engine";
