@@ -33,7 +33,10 @@ test("a bundled project folds as the project does, and knows its Ledger version"
   const game = await luauGame(bundle);
   assert.equal(game.ledgerVersion, "4.0.6");
   const { state } = await fold(game, read(record));
-  assert.deepEqual(comparable(state), comparable(JSON.parse(run(binary, "fold", ...project, join(repository, record)))));
+  assert.deepEqual(
+    comparable(state),
+    comparable(JSON.parse(run(binary, "fold", ...project, join(repository, record)))),
+  );
 });
 
 test("a bundled reducer that uses what only Roblox has fails the call", async () => {

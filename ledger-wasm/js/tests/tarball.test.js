@@ -18,7 +18,8 @@ test("the packed tarball, installed in an empty folder, passes the vectors and t
   writeFileSync(join(folder, "package.json"), '{"type": "module"}');
   run(folder, "npm", "install", "--offline", "--no-audit", `./${tarball}`);
   const vectors = ["fold-vectors.js", "traces.js"];
-  for (const file of [...vectors, "support.js", "consumer.ts"]) copyFileSync(join(source, "tests", file), join(folder, file));
+  for (const file of [...vectors, "support.js", "consumer.ts"])
+    copyFileSync(join(source, "tests", file), join(folder, file));
 
   const report = run(folder, process.execPath, "--test", "--test-reporter=tap", ...vectors);
   assert.match(report, /# 302 records[^]*# 263 traces[^]*# fail 0/);

@@ -46,11 +46,7 @@ export class Unpacker {
     const length = this.view.getUint32(this.at + 4, true);
     let fields = this.view.getUint32(this.at + 8, true);
     this.at += 12;
-    if (fields === 0) {
-      const list = [];
-      for (let index = 0; index < length; index++) list.push(this.value());
-      return list;
-    }
+    if (fields === 0) return this.list(length);
     const table: AnyTable = {};
     for (let position = 1; position <= length; position++) table[position] = this.value();
     for (; fields > 0; fields--) {
@@ -58,6 +54,16 @@ export class Unpacker {
       setField(table, typeof key === "string" ? key : String(key), this.value());
     }
     return table;
+  }
+
+  /** A literal has no spare room, where the first `push` makes room for 17. States are full of short lists. */
+  private list(length: number): unknown[] {
+    if (length === 1) return [this.value()];
+    if (length === 2) return [this.value(), this.value()];
+    if (length === 3) return [this.value(), this.value(), this.value()];
+    const list = [];
+    for (let index = 0; index < length; index++) list.push(this.value());
+    return list;
   }
 
   private text(): string {
