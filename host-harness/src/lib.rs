@@ -8,7 +8,7 @@ pub mod datastore;
 pub mod engine;
 mod folder;
 mod game;
-#[cfg(feature = "cli")]
+#[cfg(feature = "input")]
 pub mod input;
 #[cfg(feature = "cli")]
 pub mod jobs;
