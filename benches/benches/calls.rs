@@ -1,0 +1,103 @@
+//! A store's calls from Rust, with the Luau reducer, on a mock that keeps JSON text and never waits.
+
+use benches::scoreboard::{Scoreboard, milliseconds};
+use benches::workloads::Workload;
+use host_harness::datastore::{Mock, MockOptions};
+use host_harness::runtime::Runtime;
+use host_harness::store::{Job, Ledger, Store, leg};
+use host_harness::{Engine, Error};
+use ledger_core::protocols::ReserveOptions;
+use ledger_core::value::{Table, Value};
+use ledger_core::world::datastore::Place;
+
+/// When the workloads' records end.
+const NOW: f64 = 1_800_000_000.0;
+const PLAYERS: [u64; 2] = [1, 2];
+
+/// A small log is compacted every this many ops, so a round of them sees each length of log and its share of compactions.
+const SMALL_ROUND: u64 = 128;
+/// Well under what a session may queue.
+const APPLY_ROUND: u64 = 2000;
+
+struct Bench {
+    runtime: Runtime,
+    mock: Mock,
+    store: Store,
+    record: String,
+    _ledger: Ledger,
+}
+
+impl Bench {
+    fn new(engine: &Engine, workload: &str) -> Result<Self, Error> {
+        let Workload { record, game, .. } = Workload::named(workload);
+        let runtime = Runtime::virtual_time(NOW);
+        let mock = Mock::new(&runtime, MockOptions::INSTANT);
+        let ledger = Ledger::builder(&runtime, mock.server(0)).start(engine)?;
+        Ok(Self { store: ledger.open(&game)?, runtime, mock, record, _ledger: ledger })
+    }
+
+    fn succeed<T>(&self, job: Job<T>) -> T {
+        self.runtime.block_on(job).expect("the call is valid").result.expect("the call succeeds")
+    }
+
+    /// Times `runs` calls in rounds of at most `round`. Each round starts from the stored records, and is given its length.
+    fn in_rounds(&self, runs: u64, round: u64, mut time_round: impl FnMut(u64) -> f64) -> f64 {
+        let lengths = (0..runs).step_by(round as usize).map(|done| round.min(runs - done));
+        let times = lengths.map(|length| {
+            self.mock.clear();
+            for player in PLAYERS {
+                self.mock.seed(Place::new(&*self.store.definition().name, player.to_string()), &*self.record, NOW);
+            }
+            time_round(length)
+        });
+        times.sum()
+    }
+
+    /// Each call is given a name of its own.
+    fn time_calls(&self, runs: u64, round: u64, call: impl Fn(&Store, &str) -> Job<()>) -> f64 {
+        let mut names = (0..).map(|count| format!("bench-{count}"));
+        self.in_rounds(runs, round, |length| {
+            milliseconds(length, || self.succeed(call(&self.store, &names.next().unwrap_or_default())))
+        })
+    }
+
+    fn time_applies(&self, runs: u64, kind: &str, fields: &Table) -> f64 {
+        self.in_rounds(runs, APPLY_ROUND, |length| {
+            let session = self.succeed(self.store.load(PLAYERS[0]));
+            let apply = || session.apply(kind, fields.clone()).expect("it is valid").result.expect("it applies");
+            // A session's first op measures the whole state, which is part of what loading costs.
+            apply();
+            let time = milliseconds(length, apply);
+            self.succeed(self.store.unload(PLAYERS[0]));
+            time
+        })
+    }
+}
+
+fn main() -> Result<(), Error> {
+    let mut scoreboard = Scoreboard::calibrated();
+    let one = Table::from_iter([("Amount", 1)]);
+    let paint = Table::from_iter([("Plot", Value::from("Plot1")), ("Index", 9.into()), ("Colour", "00ff00".into())]);
+    let [from, to] = PLAYERS;
+    for engine in [Engine::wasm()?, Engine::native()] {
+        let mut time = |name: &str, baseline_ms, run: &dyn Fn(u64) -> f64| {
+            scoreboard.time_each(&format!("{name}/{}", engine.name()), baseline_ms, run);
+        };
+        let small = Bench::new(&engine, "small")?;
+        time("apply/small", 0.0066, &|runs| small.time_applies(runs, "Earn", &one));
+        time("edit/small", 1.07, &|runs| small.time_calls(runs, SMALL_ROUND, |store, _| store.edit(from, "Earn", one.clone())));
+        time("transfer/small", 4.3, &|runs| small.time_calls(runs, SMALL_ROUND, |store, _| store.transfer(from, to, 1.0, None)));
+        let legs = |store: &Store| [leg(store, from, "Spend", one.clone()), leg(store, to, "Earn", one.clone())];
+        time("tx/small", 4.5, &|runs| small.time_calls(runs, SMALL_ROUND, |store, name| store.tx(name, legs(store))));
+
+        // These records are due, so each of these writes also compacts.
+        let large = Bench::new(&engine, "large")?;
+        time("apply/large", 15.5, &|runs| large.time_applies(runs, "Paint", &paint));
+        time("edit/large", 195.0, &|runs| large.time_calls(runs, 1, |store, _| store.edit(from, "Paint", paint.clone())));
+        let bookings = Bench::new(&engine, "bookings")?;
+        let reserve = |store: &Store, name: &str| store.reserve("1", "Seats", 1.0, name, ReserveOptions::default());
+        time("reserve/bookings", 5800.0, &|runs| bookings.time_calls(runs, 1, reserve));
+    }
+    scoreboard.print();
+    Ok(())
+}
