@@ -85,15 +85,21 @@ fn main() -> Result<(), Error> {
         };
         let small = Bench::new(&engine, "small")?;
         time("apply/small", 0.0066, &|runs| small.time_applies(runs, "Earn", &one));
-        time("edit/small", 1.07, &|runs| small.time_calls(runs, SMALL_ROUND, |store, _| store.edit(from, "Earn", one.clone())));
-        time("transfer/small", 4.3, &|runs| small.time_calls(runs, SMALL_ROUND, |store, _| store.transfer(from, to, 1.0, None)));
+        time("edit/small", 1.07, &|runs| {
+            small.time_calls(runs, SMALL_ROUND, |store, _| store.edit(from, "Earn", one.clone()))
+        });
+        time("transfer/small", 4.3, &|runs| {
+            small.time_calls(runs, SMALL_ROUND, |store, _| store.transfer(from, to, 1.0, None))
+        });
         let legs = |store: &Store| [leg(store, from, "Spend", one.clone()), leg(store, to, "Earn", one.clone())];
         time("tx/small", 4.5, &|runs| small.time_calls(runs, SMALL_ROUND, |store, name| store.tx(name, legs(store))));
 
         // These records are due, so each of these writes also compacts.
         let large = Bench::new(&engine, "large")?;
         time("apply/large", 15.5, &|runs| large.time_applies(runs, "Paint", &paint));
-        time("edit/large", 195.0, &|runs| large.time_calls(runs, 1, |store, _| store.edit(from, "Paint", paint.clone())));
+        time("edit/large", 195.0, &|runs| {
+            large.time_calls(runs, 1, |store, _| store.edit(from, "Paint", paint.clone()))
+        });
         let bookings = Bench::new(&engine, "bookings")?;
         let reserve = |store: &Store, name: &str| store.reserve("1", "Seats", 1.0, name, ReserveOptions::default());
         time("reserve/bookings", 5800.0, &|runs| bookings.time_calls(runs, 1, reserve));

@@ -34,11 +34,14 @@ fn prose(seed: usize, words: usize) -> String {
 fn shapes(scale: usize) -> [(&'static str, Json, Json); 8] {
     let (ops, entries) = (256 * scale, 3000 * scale);
     let names = map(entries, |index| (format!("o:reward/{index}"), json!(NOW - index)));
-    let seats = map(entries, |index| (format!("seat{index}"), json!({"Field": "Gold", "Amount": 1, "At": NOW + index})));
+    let seats =
+        map(entries, |index| (format!("seat{index}"), json!({"Field": "Gold", "Amount": 1, "At": NOW + index})));
     let tree = (0..60).fold(json!({"Count": 0}), |next, level| json!({"Level": level, "Next": next}));
-    let claim = |op| json!({"Kind": "Claim", "After": format!("reward/{op}"), "Once": format!("claim/{op}"), "OnceAt": NOW});
+    let claim =
+        |op| json!({"Kind": "Claim", "After": format!("reward/{op}"), "Once": format!("claim/{op}"), "OnceAt": NOW});
     // Each new booking sends back one that has lapsed.
-    let book = |op| json!({"Kind": "__Book", "Rid": format!("new{op}"), "Field": "Gold", "Amount": 1, "At": NOW + 1501 + op});
+    let book =
+        |op| json!({"Kind": "__Book", "Rid": format!("new{op}"), "Field": "Gold", "Amount": 1, "At": NOW + 1501 + op});
     let earn = json!({"Kind": "Earn", "Amount": 3});
     [
         (
@@ -46,7 +49,11 @@ fn shapes(scale: usize) -> [(&'static str, Json, Json); 8] {
             json!({"Scores": map(20_000, |index| (format!("{}", 1_000_003 * index), json!(index)))}),
             list(ops, |op| json!({"Kind": "Score", "Player": format!("{}", 77_000_231 * op), "Points": 5})),
         ),
-        ("deep", json!({"Trees": list(40, |_| tree.clone())}), list(ops, |op| json!({"Kind": "Grow", "Tree": op % 40 + 1}))),
+        (
+            "deep",
+            json!({"Trees": list(40, |_| tree.clone())}),
+            list(ops, |op| json!({"Kind": "Grow", "Tree": op % 40 + 1})),
+        ),
         (
             "strings",
             json!({"Pages": list(60, |page| json!(prose(page, 3000)))}),
@@ -64,7 +71,11 @@ fn shapes(scale: usize) -> [(&'static str, Json, Json); 8] {
             list(ops, |op| json!({"Kind": "Stock", "Shelf": op % 150 + 1})),
         ),
         ("drops-books", json!({"_Received": {"o:welcome": NOW}}), list(ops, |_| earn.clone())),
-        ("lapsing", json!({"Gold": 5, "_Booked": seats}), list(ops, |op| if op % 2 == 0 { book(op) } else { earn.clone() })),
+        (
+            "lapsing",
+            json!({"Gold": 5, "_Booked": seats}),
+            list(ops, |op| if op % 2 == 0 { book(op) } else { earn.clone() }),
+        ),
     ]
 }
 

@@ -41,8 +41,9 @@ fn compare<'a>(before: View<'a>, after: View<'a>, path: &mut Vec<View<'a>>, chan
             let mut sides = BTreeMap::new();
             for (side, table) in [before, after].into_iter().enumerate() {
                 for (key, value) in table.entries() {
-                    // The bits of positive numbers sort as the numbers do.
-                    let order = (key.as_bytes(), key.as_number().map(f64::to_bits), key.is_truthy());
+                    // The bits of positive numbers sort as the numbers do, and the two zeros are one key.
+                    let order =
+                        (key.as_bytes(), key.as_number().map(|number| (number + 0.0).to_bits()), key.is_truthy());
                     sides.entry(order).or_insert((key, [View::Nil; 2])).1[side] = value;
                 }
             }

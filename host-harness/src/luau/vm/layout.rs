@@ -200,12 +200,11 @@ impl<'vm> RawString<'vm> {
 impl<'vm> RawTable<'vm> {
     #[inline(always)]
     fn array(self) -> &'vm [Value] {
-        // SAFETY: the pointer is to that many values, and may be null only when there are none.
         if self.0.array_len == 0 {
-            &[]
-        } else {
-            unsafe { slice::from_raw_parts(self.0.array, self.0.array_len as usize) }
+            return &[];
         }
+        // SAFETY: the pointer is to that many values. It is null only when there are none.
+        unsafe { slice::from_raw_parts(self.0.array, self.0.array_len as usize) }
     }
 
     #[inline(always)]
