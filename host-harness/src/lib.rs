@@ -8,6 +8,8 @@ pub mod datastore;
 pub mod engine;
 mod folder;
 mod game;
+#[cfg(feature = "cli")]
+pub mod history;
 #[cfg(feature = "input")]
 pub mod input;
 #[cfg(feature = "cli")]

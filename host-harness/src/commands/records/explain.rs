@@ -3,37 +3,138 @@
 use std::io;
 use std::path::PathBuf;
 
+use anyhow::ensure;
+use host_harness::Error;
+use host_harness::store::{Denial, Outcome, Reason};
 use ledger_core::fold::{Explanation, OpStory, Verdict, Warning};
 use ledger_core::limits::{LOG_BYTES_MAX, STATE_BYTES_MAX};
-use ledger_core::value::{Value, View};
+use ledger_core::value::{Packed, Value, View};
+use serde_json::{Value as Json, json};
 
 use super::files;
-use crate::commands::game_options::GameOptions;
+use crate::commands::desk::report::{self, changes_json};
+use crate::commands::desk::setup::Setup;
 use crate::commands::status::Status;
-use crate::commands::terminal::{brief, describe_change, describe_time, print_line};
+use crate::commands::terminal::{brief, describe_change, describe_time, print_json, print_line};
 
 /// Show what each op of a record did, what is set aside, the sizes, and whether it can compact
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  ledger explain --game game.luau record.json")]
+#[command(after_help = "Examples:\n  ledger explain --game game.luau record.json\n  ledger explain --key alice")]
 pub struct Explain {
-    #[command(flatten)]
-    game: GameOptions,
     /// List every change, hold, reservation and field, however many there are
     #[arg(long)]
     all: bool,
-    #[arg(value_name = "FILE", required = true, help = files::HELP)]
+    #[arg(value_name = "FILE", required_unless_present = "key", help = files::HELP)]
     files: Vec<PathBuf>,
+    /// Explain the record that the datastore has under this key, instead of files
+    #[arg(long, conflicts_with = "files")]
+    key: Option<String>,
+    #[command(flatten)]
+    setup: Setup,
 }
 
 impl Explain {
     pub fn run(self) -> anyhow::Result<Status> {
-        let folder = self.game.folder()?;
-        let report = Report { rows_max: if self.all { usize::MAX } else { 20 } };
+        if let Some(key) = &self.key {
+            return self.explain_key(key);
+        }
+        ensure!(self.setup.datastore.arguments().is_empty(), "a datastore goes with --key, and not with files");
+        let folder = self.setup.game.folder()?;
         let explain = |record, source: &files::Source<'_>| {
-            report.print(&source.name(), &folder.explain(record)?)?;
+            self.print(&source.name(), &folder.explain(record)?)?;
             Ok(Status::Done)
         };
-        files::for_each_record(&self.files, explain, |_, _| Ok(()))
+        files::for_each_record(&self.files, explain, |error, reason| {
+            if self.setup.json { print_json(&json!({ "error": error, "reason": reason })) } else { Ok(()) }
+        })
+    }
+
+    fn explain_key(&self, key: &str) -> anyhow::Result<Status> {
+        let (desk, store) = self.setup.reader()?;
+        let (name, folder) = (desk.store_name(), desk.folder(&desk.loaded.game)?);
+        let explained = match desk.runtime.block_on(store.stored(desk.key(key)?))?.result {
+            Err(denial) => Err(denial),
+            Ok(entry) => {
+                if entry.is_none() {
+                    report::note_missing(name, key, "this is an empty record");
+                }
+                match folder.explain(entry.map_or_else(|| "{}".into(), |entry| entry.text)) {
+                    Err(Error::Behind(cause)) => Err(Denial { reason: Reason::Behind, cause }),
+                    Err(error @ (Error::Json(_) | Error::NotARecord(_))) => {
+                        Err(Denial { reason: Reason::Invalid, cause: error.to_string() })
+                    }
+                    explained => Ok(explained?),
+                }
+            }
+        };
+        let print = |explanation, _| self.print(&format!("{name} {key:?}"), &explanation);
+        report::read(Outcome::from(explained), self.setup.json, print)
+    }
+
+    fn print(&self, name: &str, explanation: &Explanation) -> anyhow::Result<()> {
+        if self.setup.json {
+            return Ok(print_json(&explanation_json(name, explanation)?)?);
+        }
+        Ok(Report { rows_max: if self.all { usize::MAX } else { 20 } }.print(name, explanation)?)
+    }
+}
+
+fn explanation_json(name: &str, explanation: &Explanation) -> serde_json::Result<Json> {
+    let ops = explanation.ops.iter().map(|story| {
+        let mut json = op_json(&story.op, &story.verdict)?;
+        json["changes"] = changes_json(&story.changes)?;
+        Ok(json)
+    });
+    let holds = explanation.holds.iter().map(|hold| {
+        let [until, after] = [hold.delivered_until, hold.refunded_after].map(|time| time.map(describe_time));
+        let amount = serde_json::to_value(hold.amount.view().sorted())?;
+        Ok(json!({ "id": hold.id, "to": hold.to, "amount": amount, "delivered_until": until, "refunded_after": after }))
+    });
+    let reservations = explanation.bookings.iter().map(|booking| {
+        json!({
+            "id": booking.id, "field": booking.field, "amount": booking.amount, "to": booking.to,
+            "handing": booking.handing, "lapses_at": booking.lapses_at.map(describe_time),
+        })
+    });
+    let obstacle = match &explanation.compaction {
+        Ok(held_back) => held_back.as_ref().map(ToString::to_string),
+        Err(obstacle) => Some(obstacle.to_string()),
+    };
+    Ok(json!({
+        "record": name,
+        "snapshot_version": explanation.snapshot_version,
+        "erased": explanation.erased.map(describe_time),
+        "ops": ops.collect::<serde_json::Result<Json>>()?,
+        "holds": holds.collect::<serde_json::Result<Json>>()?,
+        "reservations": reservations.collect::<Json>(),
+        "state_bytes": explanation.bytes.as_ref().ok(),
+        "field_bytes": explanation.field_bytes.iter().cloned().collect::<Json>(),
+        "log_bytes": explanation.log_bytes,
+        "compaction": { "due": explanation.compaction_due, "blocked_by": obstacle },
+        "warnings": explanation.warnings.iter().map(ToString::to_string).collect::<Json>(),
+    }))
+}
+
+/// An op as stored, with its verdict.
+pub fn op_json(op: &Packed, verdict: &Verdict) -> serde_json::Result<Json> {
+    let (verdict, cause) = describe_verdict(verdict);
+    Ok(json!({ "op": serde_json::to_value(op.view().sorted())?, "verdict": verdict, "cause": cause }))
+}
+
+/// One line for an op, and why it did not apply if it did not.
+pub fn describe_op(op: &Packed, verdict: &Verdict) -> (String, Option<String>) {
+    let (verdict, cause) = describe_verdict(verdict);
+    let [id, kind] = op.view().get_all(["Id", "Kind"]).map(text);
+    let payload = op.with(&["Id", "Kind", "OnceAt", "TxSticky", "TxAt", "TxTerms"].map(|own| (own, View::Nil)));
+    let payload = if payload.as_table().is_empty() { String::new() } else { format!(" {}", brief(payload.view())) };
+    (format!("{verdict:7}  {kind}{payload}  [{id}]"), cause)
+}
+
+fn describe_verdict(verdict: &Verdict) -> (&'static str, Option<String>) {
+    match verdict {
+        Verdict::Applied => ("applied", None),
+        Verdict::Parked => ("parked", Some("its transaction is not settled on this key, so it is left out".into())),
+        Verdict::Refused(refusal) => ("refused", Some(refusal.to_string())),
     }
 }
 
@@ -82,16 +183,9 @@ impl Report {
         let applied = ops.iter().filter(|story| story.verdict.is_applied()).count();
         heading(&format!("Ops: {}, of which {applied} applied", ops.len()))?;
         for (position, story) in (1..).zip(ops) {
-            let (verdict, detail) = match &story.verdict {
-                Verdict::Applied => ("applied", story.changes.is_empty().then(|| "it changed nothing".into())),
-                Verdict::Parked => ("parked ", Some("its transaction is not decided, so it is left out".into())),
-                Verdict::Refused(refusal) => ("refused", Some(refusal.to_string())),
-            };
-            let [id, kind] = story.op.view().get_all(["Id", "Kind"]).map(text);
-            let payload = story.op.with(&[("Id", View::Nil), ("Kind", View::Nil)]);
-            let payload =
-                if payload.as_table().is_empty() { String::new() } else { format!(" {}", brief(payload.view())) };
-            print_line(format_args!("{position:>5}  {verdict}  {kind}{payload}  [{id}]"))?;
+            let (line, cause) = describe_op(&story.op, &story.verdict);
+            let detail = cause.or_else(|| story.changes.is_empty().then(|| "it changed nothing".into()));
+            print_line(format_args!("{position:>5}  {line}"))?;
             self.print_rows(16, detail.into_iter())?;
             self.print_rows(16, story.changes.iter().map(describe_change))?;
         }

@@ -1,0 +1,148 @@
+//! What a call would do, found by making it on a datastore that keeps its writes to itself.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use anyhow::Result;
+use host_harness::history::notable;
+use host_harness::jobs::Rehearsal;
+use host_harness::store::{LiveOptions, Outcome, Reason, Store, StoreCall};
+use host_harness::{Error, Folded, Folder};
+use ledger_core::fold::Warning;
+use ledger_core::record::{BuiltIn, Record};
+use ledger_core::value::{Change, Packed, diff};
+use ledger_core::world::datastore::{Datastore, Entry, Intent, KeyPage, Place, Reply, Version, Written};
+use serde_json::{Value as Json, json};
+
+use super::report::changes_json;
+use super::setup::Desk;
+use crate::commands::terminal::describe_change;
+
+pub struct Preview {
+    pub outcome: Outcome<()>,
+    /// Whether the call would store anything, if only a marker. If not, its outcome is the real one.
+    pub writes: bool,
+    pub effects: Vec<Effect>,
+}
+
+/// What would become of one key.
+pub struct Effect {
+    place: Place,
+    is_new: bool,
+    remark: Option<String>,
+    pub changes: Vec<Change>,
+}
+
+impl Preview {
+    /// Costs one read of each key that `call` uses.
+    pub fn of(desk: &Desk, real: Rc<dyn Datastore>, live: LiveOptions, call: &StoreCall) -> Result<Self> {
+        let watched = Rc::new(Watched { inner: Rehearsal::new(&desk.runtime, real), replaced: RefCell::default() });
+        let store = desk.open(watched.clone(), live)?;
+        let mut outcome = desk.runtime.block_on(store.call(call.clone()))?.try_map(|_| Ok::<_, Error>(()))?;
+        outcome.already_applied |= outcome.reason() == Some(Reason::Refused) && was_granted(desk, &store, call)?;
+        let replaced = watched.replaced.take();
+        let (writes, mut effects) = (!replaced.is_empty(), Vec::new());
+        for (place, before) in replaced {
+            let Some(game) = desk.game(&place.datastore) else { continue };
+            let after = desk.runtime.block_on(watched.read(place.clone(), Intent::Read))?;
+            effects.push(Effect::between(&desk.folder(game)?, place, before, after)?);
+        }
+        Ok(Self { outcome, writes, effects })
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        self.effects.iter().flat_map(Effect::lines).collect()
+    }
+
+    pub fn json(&self) -> Result<Json> {
+        let one = |Effect { place, is_new, changes, .. }: &Effect| {
+            Ok(json!({ "store": place.datastore, "key": place.key, "new": is_new, "changes": changes_json(changes)? }))
+        };
+        self.effects.iter().map(one).collect()
+    }
+}
+
+/// Ledger refuses a grant that is over, which a retry must not take to mean that it failed.
+fn was_granted(desk: &Desk, store: &Store, call: &StoreCall) -> Result<bool> {
+    let StoreCall::Grant { key, id } = call else { return Ok(false) };
+    let Some(entry) = desk.runtime.block_on(store.stored(key.clone()))?.result? else { return Ok(false) };
+    Ok(Record::parse(&entry.text)?.carries(&[BuiltIn::Sent.id_prefix(), id].concat()))
+}
+
+impl Effect {
+    fn between(folder: &Folder, place: Place, before: Option<Entry>, after: Option<Entry>) -> Result<Self> {
+        let (is_new, is_removed) = (before.is_none(), after.is_none());
+        let [before, after] = [before, after].map(|entry| entry.map_or_else(|| "{}".into(), |entry| entry.text));
+        let parked = |folded: &Folded| {
+            folded.warnings.iter().filter(|warning| matches!(warning, Warning::Parked { .. })).count()
+        };
+        let after = folder.fold(after)?;
+        let (before, remark) = match folder.fold(before) {
+            Err(error @ (Error::Json(_) | Error::NotARecord(_))) => {
+                (Packed::record([]), Some(format!("what it holds is replaced ({error})")))
+            }
+            Err(error) => return Err(error.into()),
+            Ok(before) if parked(&before) > parked(&after) => {
+                (before.state()?, Some("a parked transaction is settled, which is part of these changes".into()))
+            }
+            Ok(before) => (before.state()?, is_removed.then(|| "the key is removed".into())),
+        };
+        Ok(Self { place, is_new, remark, changes: notable(diff(before.view(), after.state()?.view())) })
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let new = if self.is_new { " (a new key: it holds nothing yet)" } else { "" };
+        let unchanged = self.changes.is_empty().then(|| "its state stays the same".into());
+        let rows = self.remark.clone().into_iter().chain(unchanged).chain(self.changes.iter().map(describe_change));
+        let title = format!("{} {:?}{new}", self.place.datastore, self.place.key);
+        [title].into_iter().chain(rows.map(|row| format!("  {row}"))).collect()
+    }
+}
+
+/// Notes what each key held before it was first written.
+struct Watched {
+    inner: Rehearsal,
+    replaced: RefCell<Vec<(Place, Option<Entry>)>>,
+}
+
+impl Watched {
+    fn noting<'a, T: 'a>(&'a self, place: Place, change: impl FnOnce(Place) -> Reply<'a, T> + 'a) -> Reply<'a, T> {
+        Box::pin(async move {
+            let before = self.read(place.clone(), Intent::Read).await?;
+            if self.replaced.borrow().iter().all(|(noted, _)| *noted != place) {
+                self.replaced.borrow_mut().push((place.clone(), before));
+            }
+            change(place).await
+        })
+    }
+}
+
+impl Datastore for Watched {
+    fn is_live(&self) -> bool {
+        self.inner.is_live()
+    }
+
+    fn read(&self, place: Place, intent: Intent) -> Reply<'_, Option<Entry>> {
+        self.inner.read(place, intent)
+    }
+
+    fn write(&self, place: Place, text: String, expected: Option<String>) -> Reply<'_, Written> {
+        self.noting(place, |place| self.inner.write(place, text, expected))
+    }
+
+    fn remove(&self, place: Place) -> Reply<'_, ()> {
+        self.noting(place, |place| self.inner.remove(place))
+    }
+
+    fn read_version(&self, place: Place, version: String) -> Reply<'_, Option<String>> {
+        self.inner.read_version(place, version)
+    }
+
+    fn list_versions(&self, place: Place, limit: u32) -> Reply<'_, Vec<Version>> {
+        self.inner.list_versions(place, limit)
+    }
+
+    fn list_keys(&self, datastore: String, cursor: Option<String>, limit: u32) -> Reply<'_, KeyPage> {
+        self.inner.list_keys(datastore, cursor, limit)
+    }
+}

@@ -1,0 +1,98 @@
+//! How the desk's commands tell what Ledger answered.
+
+use std::io;
+
+use host_harness::store::{Concern, Denial, Notice, Outcome, Reason};
+use ledger_core::value::Change;
+use serde_json::{Value as Json, json};
+
+use crate::commands::status::Status;
+use crate::commands::terminal::{describe_time, note, plain, print_json};
+
+/// The command that was typed, with `flag` added.
+pub struct Retry(Vec<String>);
+
+impl Retry {
+    pub fn with(flag: Option<String>) -> Self {
+        let mut words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into()).collect();
+        // Right after the command's name, it comes before any `--`.
+        words.splice(2..2, flag);
+        Self(words)
+    }
+
+    /// The command as a shell reads it.
+    fn line(&self) -> String {
+        let quote = |word: &String| match shlex::try_quote(word) {
+            Ok(quoted) if plain(word) == *word => quoted.into_owned(),
+            // A control character may not reach the terminal, and only in these quotes does its escape mean itself.
+            _ => format!("$'{}'", plain(&word.replace('\\', r"\\").replace('\'', r"\'"))),
+        };
+        self.0.iter().map(quote).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Says the command, and adds it to `answer`.
+    pub fn tell(&self, answer: &mut Json) {
+        note(format_args!("safe to run again: {}", self.line()));
+        answer["retry"] = json!({ "command": self.line(), "arguments": self.0[1..] });
+    }
+}
+
+/// The fields of a JSON answer that is `denial`.
+pub fn denial_json(denial: &Denial) -> Json {
+    let reason = denial.reason.to_string();
+    json!({ "result": reason.to_lowercase(), "reason": reason, "cause": denial.cause })
+}
+
+/// Says each warning on standard error, and gives the same lines.
+pub fn warn(warnings: &[Notice]) -> Vec<String> {
+    let describe = |notice: &Notice| match notice.concern {
+        Concern::Tombstone { removable_after } => format!(
+            "{}/{}: a tombstone remains, with the key's applied names. The second pass is due after {}: erase the \
+             key again then to remove it. Erasing it sooner starts the wait again",
+            notice.store,
+            notice.key,
+            describe_time(removable_after.ceil())
+        ),
+        Concern::Unfinished(_) => format!("{notice}; `ledger resettle` finishes it"),
+        _ => notice.to_string(),
+    };
+    warnings.iter().map(describe).inspect(|line| note(format_args!("note: {}", plain(line)))).collect()
+}
+
+/// Gives the value of a read and its warnings to `show`, or else reports why there is none.
+pub fn read<T>(
+    outcome: Outcome<T>,
+    json: bool,
+    show: impl FnOnce(T, Vec<String>) -> anyhow::Result<()>,
+) -> anyhow::Result<Status> {
+    let warnings = warn(&outcome.warnings);
+    match outcome.result {
+        Ok(value) => show(value, warnings).map(|()| Status::Done),
+        Err(denial) => Ok(denied_read(&denial, json)?),
+    }
+}
+
+fn denied_read(denial: &Denial, json: bool) -> io::Result<Status> {
+    note(plain(&denial.to_string()));
+    let (mut answer, is_unresolved) = (denial_json(denial), denial.reason == Reason::Unresolved);
+    if is_unresolved {
+        Retry::with(None).tell(&mut answer);
+    }
+    if json {
+        print_json(&answer)?;
+    }
+    Ok(if is_unresolved { Status::Unresolved } else { Status::Refused })
+}
+
+/// Says that a key holds nothing, and what `follows` from that.
+pub fn note_missing(store: &str, key: &str, follows: &str) {
+    note(format_args!("note: {store:?} has no key {key:?}, so {follows}"));
+}
+
+pub fn changes_json(changes: &[Change]) -> serde_json::Result<Json> {
+    let one = |Change { path, before, after }: &Change| {
+        let [before, after] = [before, after].map(|side| serde_json::to_value(side.view().sorted()));
+        Ok(json!({ "path": path, "before": before?, "after": after? }))
+    };
+    changes.iter().map(one).collect()
+}

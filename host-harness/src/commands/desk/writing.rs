@@ -1,0 +1,188 @@
+//! The one way in which the desk writes: preview, ask, write, report.
+//!
+//! A call leaves nothing for later that only this process could do. A compaction is part of its write, a marker is
+//! safe to leave, and whatever is held or parked is finished by the retry, by `resettle` or by any game server.
+
+use std::rc::Rc;
+
+use anyhow::{Result, anyhow};
+use host_harness::Error;
+use host_harness::datastore::{Mock, MockOptions};
+use host_harness::store::{Denial, Outcome, Reason, StoreCall};
+use serde_json::json;
+
+use super::preview::Preview;
+use super::report::{self, Retry};
+use super::setup::{Desk, Setup};
+use crate::commands::config::Config;
+use crate::commands::confirm::{Confirm, Consent};
+use crate::commands::datastore_options::{Access, LiveFlags, Opened};
+use crate::commands::status::Status;
+use crate::commands::terminal::{note, plain, print_json, print_line};
+
+#[derive(clap::Args)]
+pub struct Writing {
+    #[command(flatten)]
+    pub setup: Setup,
+    #[command(flatten)]
+    confirm: Confirm,
+    #[command(flatten)]
+    live: LiveFlags,
+}
+
+/// What makes a write safe to repeat.
+#[derive(Default)]
+pub struct Name {
+    pub text: Option<String>,
+    /// The flag that gives it, if it was made up.
+    flag: Option<String>,
+}
+
+impl Name {
+    pub fn given(text: &str) -> Self {
+        Self { text: Some(text.into()), flag: None }
+    }
+
+    /// The name that `flag` gave, or else a random one.
+    pub fn or_random(given: Option<&str>, flag: &str) -> Result<Self> {
+        if let Some(given) = given {
+            return Ok(Self::given(given));
+        }
+        let bits = getrandom::u64().map_err(|error| anyhow!("the system has no randomness: {error}"))?;
+        let text = format!("desk-{bits:016x}");
+        Ok(Self { flag: Some(format!("{flag}={text}")), text: Some(text) })
+    }
+}
+
+/// How far a command went.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Previewed,
+    Declined,
+    Made,
+}
+
+impl Writing {
+    pub fn run(&self, desk: &Desk, call: StoreCall, name: &Name) -> Result<Status> {
+        let (opened, live) = (self.open_existing(desk)?, self.live.options(&desk.loaded));
+        let datastore = opened
+            .as_ref()
+            .map_or_else(|| Rc::new(Mock::new(&desk.runtime, MockOptions::INSTANT).server(0)) as _, Opened::datastore);
+        let preview = Preview::of(desk, datastore, live.clone(), &call)?;
+        let mut ending = Ending { call: &call, name, preview: preview.json()?, json: self.setup.json };
+        if !preview.writes {
+            return Ok(ending.tell(&preview.outcome, Stage::Made));
+        }
+        self.show(&preview)?;
+        let is_futile = preview.outcome.result.is_err()
+            && preview.effects.iter().all(|effect| effect.changes.is_empty())
+            && !matches!(call, StoreCall::Resettle { .. });
+        if self.confirm.dry_run || (is_futile && !self.confirm.yes) {
+            return Ok(ending.tell(&preview.outcome, Stage::Previewed));
+        }
+        let new = || format!("a new local store {:?}", self.setup.datastore.file());
+        let place = opened.as_ref().map_or_else(new, ToString::to_string);
+        if let Some(denial) = preview.outcome.result.as_ref().err().filter(|_| !self.confirm.yes) {
+            note(plain(&format!("it would end as {denial}")));
+        }
+        if self.confirm.ask(&format!("Write this to {place}?"))? != Consent::Given {
+            return Ok(ending.tell(&Ok(()).into(), Stage::Declined));
+        }
+
+        let opened = opened.map_or_else(|| self.setup.datastore.open(&desk.runtime, Access::Write), Ok)?;
+        let store = desk.open(opened.datastore(), live)?;
+        if let Some(flag) = &name.flag {
+            note(format_args!("if this is interrupted, run it again with {flag}"));
+        }
+        let outcome = match desk.runtime.block_on(store.call(call.clone())) {
+            Err(error @ Error::Engine(_)) => {
+                Err(Denial { reason: Reason::Unresolved, cause: error.to_string() }).into()
+            }
+            answered => answered?.try_map(|_| Ok::<_, Error>(()))?,
+        };
+        let status = ending.tell(&outcome, Stage::Made);
+        if matches!(call, StoreCall::Erase { .. }) && outcome.result.is_ok() {
+            note_what_erase_leaves(&opened);
+        }
+        Ok(status)
+    }
+
+    /// The datastore, unless it is a local store that is not there yet. That is made only once there is consent.
+    fn open_existing(&self, desk: &Desk) -> Result<Option<Opened>> {
+        let options = &self.setup.datastore;
+        let is_local = match options.arguments().as_slice() {
+            [] => Config::load()?.universe.is_none(),
+            [flag, _] => flag == "--db",
+            _ => false,
+        };
+        (!is_local || options.file().exists()).then(|| options.open(&desk.runtime, Access::Read)).transpose()
+    }
+
+    /// The changes go where the question does, unless they are the whole answer.
+    fn show(&self, preview: &Preview) -> Result<()> {
+        let asks = !self.confirm.yes && !self.confirm.dry_run;
+        match preview.lines().iter() {
+            lines if asks => lines.for_each(|line| note(plain(line))),
+            _ if self.setup.json => {}
+            mut lines => lines.try_for_each(print_line)?,
+        }
+        Ok(())
+    }
+}
+
+fn note_what_erase_leaves(opened: &Opened) {
+    let versions = match opened {
+        Opened::Live { .. } => "Roblox keeps the key's earlier versions for 30 days",
+        Opened::Local { .. } => "the local store keeps the key's last 100 versions",
+    };
+    note(format_args!("note: {versions}, and a transaction's marker keeps its legs' fields until it is reaped"));
+}
+
+/// What is said at the end of a write.
+struct Ending<'a> {
+    call: &'a StoreCall,
+    name: &'a Name,
+    preview: serde_json::Value,
+    json: bool,
+}
+
+impl Ending<'_> {
+    fn tell(&mut self, outcome: &Outcome<()>, stage: Stage) -> Status {
+        let plainly = |result: &str, line: &str, status| (json!({ "result": result }), line.to_owned(), status);
+        let (mut answer, line, status) = match (&outcome.result, stage) {
+            (_, Stage::Declined) => plainly("declined", "declined: nothing was written", Status::Refused),
+            _ if outcome.already_applied => plainly("already-applied", "already applied", Status::Done),
+            (Ok(()), Stage::Previewed) => plainly("would-apply", "dry run: nothing was written", Status::Done),
+            (Ok(()), Stage::Made) if self.preview == json!([]) => plainly("applied", "nothing to do", Status::Done),
+            (Ok(()), Stage::Made) => plainly("applied", "applied", Status::Done),
+            (Err(denial), Stage::Previewed) => {
+                (report::denial_json(denial), format!("{denial} (nothing was written)"), Status::Refused)
+            }
+            (Err(denial), Stage::Made) => (report::denial_json(denial), denial.to_string(), self.status_of(denial)),
+        };
+        // The write has happened or not, and the exit code must say which even if nobody reads this.
+        if !self.json {
+            let _ = print_line(line);
+        }
+        answer["warnings"] = report::warn(&outcome.warnings).into();
+        answer["name"] = json!(self.name.text);
+        answer["preview"] = self.preview.take();
+        if status == Status::Unresolved {
+            Retry::with(self.name.flag.clone()).tell(&mut answer);
+        }
+        if self.json {
+            let _ = print_json(&answer);
+        }
+        status
+    }
+
+    /// Value that has left its key was not refused: running the call under a new name would send it twice.
+    fn status_of(&self, denial: &Denial) -> Status {
+        match (denial.reason, self.call) {
+            (Reason::Unresolved, _) | (Reason::Held, StoreCall::Transfer { .. } | StoreCall::Grant { .. }) => {
+                Status::Unresolved
+            }
+            _ => Status::Refused,
+        }
+    }
+}

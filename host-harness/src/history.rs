@@ -1,0 +1,193 @@
+//! What happened to a key, pieced together from the versions that its datastore keeps.
+//!
+//! A version holds only the ops since the last compaction, and Roblox keeps one version an hour. So an op can be in
+//! many versions, or in none. Each is told once here, and what no op accounts for is a [`Happening::Gap`].
+
+use hashbrown::HashSet;
+use ledger_core::books::BookField;
+use ledger_core::fold::{Explanation, Verdict};
+use ledger_core::record::Record;
+use ledger_core::value::{Change, Packed, diff};
+use ledger_core::world::datastore::Version;
+
+use crate::jobs::StatePath;
+use crate::store::{Key, Outcome, Store};
+use crate::{Error, Folder};
+
+/// A key's events, oldest first.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct History {
+    /// The events.
+    pub events: Vec<Event>,
+    /// How many versions they come from.
+    pub versions: usize,
+    last: Option<Known>,
+}
+
+/// One thing that happened.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    /// The first version that shows it. It happened no later than that was written.
+    pub version: Version,
+    /// What it was.
+    pub happening: Happening,
+    /// What it did to the state, as [`notable`] has it.
+    pub changes: Vec<Change>,
+}
+
+/// What an [`Event`] was.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Happening {
+    /// The oldest version starts from a snapshot. The changes are from the game's `Default`.
+    Snapshot,
+    /// An `op` as stored, and its `verdict`. A leg is parked only if it still is in the newest version.
+    Op { op: Packed, verdict: Verdict },
+    /// At least this many `ops` were compacted before a version kept them. The changes are their sum.
+    Gap { ops: usize },
+    /// The record was replaced by a tombstone.
+    Erased,
+    /// The key was removed.
+    Removed,
+    /// The version cannot be folded, for this `cause`. What it changed shows in the next one that can.
+    Unreadable { cause: String },
+}
+
+/// What the latest readable version held.
+#[derive(Clone, Debug, PartialEq)]
+struct Known {
+    state: Packed,
+    erased: Option<f64>,
+    /// The ids of its ops, compacted or not, but for parked legs.
+    ids: HashSet<String>,
+}
+
+/// `changes` without the entries of applied names, or a book of Ledger's that only comes or goes empty.
+pub fn notable(mut changes: Vec<Change>) -> Vec<Change> {
+    let is_empty = |side: &Packed| side.view().is_nil() || side.view().as_table().is_some_and(|table| table.is_empty());
+    changes.retain(|change| match change.path.as_slice() {
+        [field, ..] if field == BookField::Received.name() => false,
+        [field] if BookField::ALL.iter().any(|book| book.name() == field) => {
+            !(is_empty(&change.before) && is_empty(&change.after))
+        }
+        _ => true,
+    });
+    changes
+}
+
+impl History {
+    /// Reads the last `limit` versions of `key`, up to 100, at one request each. `folder` is of the store's game.
+    pub async fn read(store: &Store, folder: &Folder, key: Key, limit: u32) -> Result<Outcome<Self>, Error> {
+        let versions = match store.history(key.clone(), Some(limit)).await?.result {
+            Ok(versions) => versions,
+            Err(denial) => return Ok(Err(denial).into()),
+        };
+        let mut history = Self::default();
+        for version in versions.iter().rev() {
+            let text =
+                if version.deleted { Ok(None) } else { store.stored_version(key.clone(), &version.id).await?.result };
+            match text {
+                Ok(text) => history.add(folder, version, text.as_deref())?,
+                Err(denial) => return Ok(Err(denial).into()),
+            }
+        }
+        Ok(Ok(history).into())
+    }
+
+    /// Adds the next `version`, which holds `text` unless it is a removal.
+    pub fn add(&mut self, folder: &Folder, version: &Version, text: Option<&str>) -> Result<(), Error> {
+        self.versions += 1;
+        while self.events.last().is_some_and(Event::is_parked) {
+            self.events.pop();
+        }
+        let happenings = match self.compare(folder, text) {
+            Err(error @ (Error::Halted(_) | Error::Engine(_))) => return Err(error),
+            Err(error) => vec![(Happening::Unreadable { cause: error.to_string() }, Vec::new())],
+            Ok(happenings) => happenings,
+        };
+        let event = |(happening, changes)| Event { version: version.clone(), happening, changes: notable(changes) };
+        self.events.extend(happenings.into_iter().map(event));
+        Ok(())
+    }
+
+    /// The state of the newest version that can be folded.
+    pub fn state(&self) -> Option<&Packed> {
+        self.last.as_ref().map(|known| &known.state)
+    }
+
+    /// Keeps only the changes at `path`, and only the ops that made them. Gaps stay, as they may hide more.
+    pub fn narrow(&mut self, path: &StatePath) {
+        self.events.retain_mut(|event| {
+            event.changes.retain(|change| touches(change, path));
+            !(event.changes.is_empty() && matches!(event.happening, Happening::Op { .. }))
+        });
+    }
+
+    /// What lies between the last version and this one, which then becomes the last.
+    fn compare(&mut self, folder: &Folder, text: Option<&str>) -> Result<Vec<(Happening, Vec<Change>)>, Error> {
+        let (is_removal, text) = (text.is_none(), text.unwrap_or("{}"));
+        let (record, explanation) = (Record::parse(text)?, folder.explain(text)?);
+        let is_erased = record.erased.is_some() && record.erased != self.last.as_ref().and_then(|last| last.erased);
+        let last = self.last.as_ref();
+        let is_told = |id: &str| !is_erased && last.is_some_and(|last| last.ids.contains(id));
+        let told = record.ops.iter().rposition(|op| is_told(op.id())).map_or(0, |position| position + 1);
+
+        let before = last.map_or_else(|| folder.fold("{}")?.state(), |last| Ok(last.state.clone()))?;
+        let mut unexplained = notable(diff(before.view(), state_after(folder, &record, &explanation, told)?.view()));
+        let hidden = record.seen.ids().filter(|id| !is_told(id)).count();
+        // Only a leg can be new among ops that were told: it was parked there, and may since have committed.
+        let new = record.ops.iter().zip(explanation.ops).enumerate().filter(|(_, (op, _))| !is_told(op.id()));
+        let (mut ops, mut parked) = (Vec::new(), Vec::new());
+        for (position, (_, story)) in new {
+            let changes = match position < told {
+                true if story.verdict.is_applied() && hidden == 0 => std::mem::take(&mut unexplained),
+                true => Vec::new(),
+                false => story.changes,
+            };
+            let list = if story.verdict == Verdict::Parked { &mut parked } else { &mut ops };
+            list.push((Happening::Op { op: story.op, verdict: story.verdict }, changes));
+        }
+        let opening = match last {
+            _ if is_removal => Some(Happening::Removed),
+            _ if is_erased && hidden == 0 => Some(Happening::Erased),
+            None => record.snapshot.is_some().then_some(Happening::Snapshot),
+            Some(_) => (hidden > 0 || !unexplained.is_empty()).then_some(Happening::Gap { ops: hidden }),
+        };
+        let erased_too = (is_erased && hidden > 0).then(|| (Happening::Erased, Vec::new()));
+
+        let logged = record.ops.iter().filter(|op| !op.is_parked()).map(|op| op.id().to_owned());
+        let ids = logged.chain(record.seen.ids().map(Into::into)).collect();
+        self.last = Some(Known { state: explanation.state, erased: record.erased, ids });
+        Ok(erased_too
+            .into_iter()
+            .chain(opening.map(|opening| (opening, unexplained)))
+            .chain(ops)
+            .chain(parked)
+            .collect())
+    }
+}
+
+impl Event {
+    fn is_parked(&self) -> bool {
+        matches!(self.happening, Happening::Op { verdict: Verdict::Parked, .. })
+    }
+}
+
+/// The state after the first `count` ops of `record`.
+fn state_after(folder: &Folder, record: &Record, explanation: &Explanation, count: usize) -> Result<Packed, Error> {
+    match count {
+        0 => Ok(explanation.start.clone()),
+        _ if count == record.ops.len() => Ok(explanation.state.clone()),
+        _ => {
+            let front = Record { ops: record.ops[..count].to_vec(), ..record.clone() };
+            folder.fold(front.to_json().map_err(|flaw| Error::NotARecord(flaw.to_string()))?)?.state()
+        }
+    }
+}
+
+/// Whether `change` is at `path`, inside it, or replaces a table around it with one that differs there.
+fn touches(change: &Change, path: &StatePath) -> bool {
+    let nest = |inner: Packed, step: &String| Packed::record([(step.as_str(), inner.view())]);
+    let [before, after] = [&change.before, &change.after].map(|side| change.path.iter().rfold(side.clone(), nest));
+    path.covers(&change.path) || path.find(before.view()) != path.find(after.view())
+}

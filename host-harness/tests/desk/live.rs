@@ -1,0 +1,92 @@
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::support::{Desk, Ran, earn};
+
+#[test]
+fn nothing_is_written_without_consent() {
+    for desk in [Desk::local(), Desk::live("")] {
+        desk.run("edit alice Earn Amount=5").ends(2, &["Gold: 100 -> 105", "pass --yes"]);
+        desk.run("transfer alice bob 5 --dry-run --yes").ends(0, &["Gold: 100 -> 95", "nothing was written"]);
+        let answer = desk.run("erase alice --dry-run --json").json();
+        assert_eq!([&answer["result"], &answer["preview"][0]["new"]], [&json!("would-apply"), &json!(true)]);
+        assert_eq!(desk.folder.path().join("ledger.db").exists(), !desk.key.is_empty());
+        assert_eq!([desk.stored("alice"), desk.stored("bob")], [None, None]);
+    }
+}
+
+#[test]
+fn reads_and_dry_runs_work_with_a_read_only_key() {
+    let mut desk = Desk::live("");
+    desk.write("edit alice Earn Amount=5");
+    desk.key = desk.served["read_only_key"].as_str().unwrap().into();
+    let reads = ["peek alice", "inspect alice", "explain --key alice", "history alice", "did-apply alice a"];
+    for read in reads.into_iter().chain(["total tips Gold", "transfer alice bob 1 --dry-run"]) {
+        assert!(desk.run(&format!("{read} --json")).ends(0, &[]).json().is_object());
+    }
+    desk.run("edit alice Earn Amount=5 --yes").ends(2, &["objects:update"]);
+}
+
+#[test]
+fn a_bad_key_or_store_name_is_not_an_empty_profile() {
+    let mut desk = Desk::live("");
+    desk.run("peek nobody").ends(0, &["has no key \"nobody\"", "\"Gold\":100"]);
+    assert_eq!(desk.run("peek nobody --json").json()["exists"], false);
+    let game = desk.folder.path().join("game.luau");
+    std::fs::write(&game, std::fs::read_to_string(&game).unwrap().replace("\"Shop\"", "\"Shoq\"")).unwrap();
+    assert_eq!(desk.run("peek alice").ends(2, &["no datastore named"]).out, "");
+    desk.key = "not-the-key".into();
+    assert_eq!(desk.run("peek alice").ends(2, &["API key"]).out, "");
+}
+
+#[test]
+fn a_write_needs_a_supported_version() {
+    let mut desk = Desk::live("");
+    for (version, message) in [(None, "--ledger-version"), (Some("5.0.0"), "5.0.0")] {
+        desk.ledger_version = version;
+        desk.run("edit alice Earn Amount=5 --yes").ends(2, &[message]);
+    }
+    assert_eq!(desk.stored("alice"), None);
+}
+
+#[test]
+fn a_live_key_is_compacted_only_when_asked() {
+    let desk = Desk::live("");
+    desk.put("alice", json!({ "Ops": (0..200).map(|id| earn(id, 1)).collect::<Vec<_>>() }));
+    desk.run("edit alice Earn Amount=5 --yes").ends(0, &["--compact"]);
+    assert!(!desk.stored("alice").unwrap().contains("Snapshot"));
+    desk.write("edit alice Earn Amount=5 --compact");
+    assert!(desk.stored("alice").unwrap().contains("Snapshot"));
+    assert_eq!(desk.state("alice")["Gold"], 310);
+}
+
+#[test]
+fn an_op_that_our_reducer_refuses_stops_a_write_until_overridden() {
+    let desk = Desk::live("");
+    desk.put("alice", json!({ "Ops": [{ "Id": "a:1", "Kind": "Hatch" }] }));
+    desk.run("edit alice Earn Amount=5 --yes").ends(1, &["Hatch", "--allow-refused-ops"]);
+    desk.write("edit alice Earn Amount=5 --allow-refused-ops");
+}
+
+#[test]
+#[cfg(unix)]
+fn an_unfinished_write_prints_a_command_that_a_shell_can_run_again() {
+    let desk = Desk::local();
+    let from = "-it's $HOME \u{1b}[0m\\";
+    // Once the sender is debited, the receiver's write fails for good.
+    desk.put("bob", "{}");
+    let file = rusqlite::Connection::open(desk.folder.path().join("ledger.db")).unwrap();
+    let outage = "BEFORE INSERT ON versions WHEN NEW.key = 'bob' BEGIN SELECT RAISE(ABORT, 'down'); END";
+    file.execute_batch(&format!("CREATE TRIGGER outage {outage}")).unwrap();
+    let quoted = shlex::try_quote(from).unwrap();
+    let first = desk.run(&format!("transfer --yes -- {quoted} bob 30")).ends(3, &["Held"]);
+    assert!(!format!("{}{}", first.out, first.err).contains('\u{1b}'));
+    let (_, command) = first.err.split_once("safe to run again: ").unwrap();
+
+    file.execute_batch("DROP TRIGGER outage").unwrap();
+    let again = || Ran::of(Command::new("bash").args(["-c", command]).current_dir(&desk.folder));
+    again().ends(0, &["\napplied"]);
+    again().ends(0, &["already applied"]);
+    assert_eq!([&desk.state(&quoted)["Gold"], &desk.state("bob")["Gold"]], [70, 130]);
+}
