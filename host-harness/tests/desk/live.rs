@@ -9,7 +9,7 @@ fn nothing_is_written_without_consent() {
     for desk in [Desk::local(), Desk::live("")] {
         desk.run("edit alice Earn Amount=5").ends(2, &["Gold: 100 -> 105", "pass --yes"]);
         desk.run("transfer alice bob 5 --dry-run --yes").ends(0, &["Gold: 100 -> 95", "nothing was written"]);
-        let answer = desk.run("erase alice --dry-run --json").json();
+        let answer = desk.run("erase alice --dry-run --json").ends(0, &["if written: Shop/alice: a tomb"]).json();
         assert_eq!([&answer["result"], &answer["preview"][0]["new"]], [&json!("would-apply"), &json!(true)]);
         assert_eq!(desk.folder.path().join("ledger.db").exists(), !desk.key.is_empty());
         assert_eq!([desk.stored("alice"), desk.stored("bob")], [None, None]);

@@ -43,8 +43,8 @@ pub fn denial_json(denial: &Denial) -> Json {
     json!({ "result": reason.to_lowercase(), "reason": reason, "cause": denial.cause })
 }
 
-/// Says each warning on standard error, and gives the same lines.
-pub fn warn(warnings: &[Notice]) -> Vec<String> {
+/// Says each warning on standard error after `label`, and gives the same lines.
+pub fn warn(label: &str, warnings: &[Notice]) -> Vec<String> {
     let describe = |notice: &Notice| match notice.concern {
         Concern::Tombstone { removable_after } => format!(
             "{}/{}: a tombstone remains, with the key's applied names. The second pass is due after {}: erase the \
@@ -56,7 +56,7 @@ pub fn warn(warnings: &[Notice]) -> Vec<String> {
         Concern::Unfinished(_) => format!("{notice}; `ledger resettle` finishes it"),
         _ => notice.to_string(),
     };
-    warnings.iter().map(describe).inspect(|line| note(format_args!("note: {}", plain(line)))).collect()
+    warnings.iter().map(describe).inspect(|line| note(format_args!("{label}: {}", plain(line)))).collect()
 }
 
 /// Gives the value of a read and its warnings to `show`, or else reports why there is none.
@@ -65,7 +65,7 @@ pub fn read<T>(
     json: bool,
     show: impl FnOnce(T, Vec<String>) -> anyhow::Result<()>,
 ) -> anyhow::Result<Status> {
-    let warnings = warn(&outcome.warnings);
+    let warnings = warn("note", &outcome.warnings);
     match outcome.result {
         Ok(value) => show(value, warnings).map(|()| Status::Done),
         Err(denial) => Ok(denied_read(&denial, json)?),

@@ -65,7 +65,8 @@ pub struct Bump {
 
 /// Finish a key's parked transactions, lapsed reservations and stranded transfers
 #[derive(clap::Args)]
-#[command(after_help = "It is Busy while any remain.\n\nExample:\n  ledger resettle alice")]
+#[command(after_help = "It is Busy while any remain, and also when it has just ended a reservation.\n\n\
+                        Example:\n  ledger resettle alice")]
 pub struct Resettle {
     #[command(flatten)]
     key: KeyArgument,

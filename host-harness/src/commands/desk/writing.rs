@@ -20,6 +20,9 @@ use crate::commands::datastore_options::{Access, LiveFlags, Opened};
 use crate::commands::status::Status;
 use crate::commands::terminal::{note, plain, print_json, print_line};
 
+/// Labels what the preview has to say.
+const FORESEEN: &str = "if written";
+
 #[derive(clap::Args)]
 pub struct Writing {
     #[command(flatten)]
@@ -74,18 +77,14 @@ impl Writing {
             return Ok(ending.tell(&preview.outcome, Stage::Made));
         }
         self.show(&preview)?;
+        // Such as a refused transaction, which writes its marker and changes nothing.
         let is_futile = preview.outcome.result.is_err()
             && preview.effects.iter().all(|effect| effect.changes.is_empty())
             && !matches!(call, StoreCall::Resettle { .. });
         if self.confirm.dry_run || (is_futile && !self.confirm.yes) {
             return Ok(ending.tell(&preview.outcome, Stage::Previewed));
         }
-        let new = || format!("a new local store {:?}", self.setup.datastore.file());
-        let place = opened.as_ref().map_or_else(new, ToString::to_string);
-        if let Some(denial) = preview.outcome.result.as_ref().err().filter(|_| !self.confirm.yes) {
-            note(plain(&format!("it would end as {denial}")));
-        }
-        if self.confirm.ask(&format!("Write this to {place}?"))? != Consent::Given {
+        if self.ask(&preview.outcome, opened.as_ref())? != Consent::Given {
             return Ok(ending.tell(&Ok(()).into(), Stage::Declined));
         }
 
@@ -105,6 +104,17 @@ impl Writing {
             note_what_erase_leaves(&opened);
         }
         Ok(status)
+    }
+
+    fn ask(&self, foreseen: &Outcome<()>, opened: Option<&Opened>) -> Result<Consent> {
+        if !self.confirm.yes {
+            report::warn(FORESEEN, &foreseen.warnings);
+            if let Err(denial) = &foreseen.result {
+                note(plain(&format!("{FORESEEN}: {denial}")));
+            }
+        }
+        let new = || format!("a new local store {:?}", self.setup.datastore.file());
+        self.confirm.ask(&format!("Write this to {}?", opened.map_or_else(new, ToString::to_string)))
     }
 
     /// The datastore, unless it is a local store that is not there yet. That is made only once there is consent.
@@ -164,7 +174,8 @@ impl Ending<'_> {
         if !self.json {
             let _ = print_line(line);
         }
-        answer["warnings"] = report::warn(&outcome.warnings).into();
+        let label = if stage == Stage::Made { "note" } else { FORESEEN };
+        answer["warnings"] = report::warn(label, &outcome.warnings).into();
         answer["name"] = json!(self.name.text);
         answer["preview"] = self.preview.take();
         if status == Status::Unresolved {
