@@ -77,17 +77,26 @@ impl<'a> Workers<'a> {
             for _ in 0..self.threads.get() {
                 thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, serve)?;
             }
-            let (mut pending, mut ended) = (VecDeque::new(), None);
+            let mut pending = VecDeque::new();
             loop {
-                while ended.is_none() && pending.len() < self.threads.get() * BATCHES_PER_THREAD {
-                    let (mut batch, (reply, replied)) = (Vec::new(), mpsc::channel());
-                    ended = fill(&mut batch, &mut items);
-                    let _ = queue.send((batch, reply));
-                    pending.push_back(replied);
+                let (mut batch, (reply, replied)) = (Vec::new(), mpsc::channel());
+                let ended = fill(&mut batch, &mut items);
+                let _ = queue.send((batch, reply));
+                pending.push_back(replied);
+                // What is ready goes out at once, since a live store can take minutes to fill the queue.
+                while let Some(oldest) = pending.front() {
+                    let done = if ended.is_some() || pending.len() >= self.threads.get() * BATCHES_PER_THREAD {
+                        oldest.recv().map_err(|_| Error::Engine("a worker stopped".into()))?
+                    } else {
+                        let Ok(done) = oldest.try_recv() else { break };
+                        done
+                    };
+                    pending.pop_front();
+                    done?.into_iter().try_for_each(&mut sink)?;
                 }
-                let Some(oldest) = pending.pop_front() else { return ended.unwrap_or(Ok(())) };
-                let done = oldest.recv().map_err(|_| Error::Engine("a worker stopped".into()))??;
-                done.into_iter().try_for_each(&mut sink)?;
+                if let Some(ended) = ended {
+                    return ended;
+                }
             }
         })
     }

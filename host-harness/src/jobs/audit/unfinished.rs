@@ -125,6 +125,6 @@ impl Examination<'_, '_> {
             Err(cause) => format!("its marker cannot be read: {cause}"),
         };
         let age = age.map_or("an unknown time".into(), span);
-        self.find(Kind::ParkedLeg, format!("a {:?} leg of {name:?} was parked {age} ago: {outlook}", leg.kind()));
+        self.find(Kind::ParkedLeg, format!("the {:?} leg of {name:?} was parked {age} ago: {outlook}", leg.kind()));
     }
 }
