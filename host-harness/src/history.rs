@@ -15,6 +15,18 @@ use crate::store::{Key, Outcome, Store};
 use crate::{Error, Folder};
 
 /// A key's events, oldest first.
+///
+/// ```no_run
+/// # use host_harness::{Folder, history::History, store::Store};
+/// # async fn gold(store: &Store, folder: &Folder) -> Result<(), Box<dyn std::error::Error>> {
+/// let mut history = History::read(store, folder, 101.into(), 25).await?.result?;
+/// history.narrow(&"Gold".parse()?);
+/// for event in &history.events {
+///     println!("by {}: {:?}", event.version.at, event.changes);
+/// }
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct History {
     /// The events.

@@ -109,6 +109,7 @@ fn erase_says_what_remains_and_when_the_second_pass_is_due() {
     desk.run("erase alice --yes").ends(0, &["tombstone remains", "30 days", &format!("due after {}", &due[..7])]);
     assert!(!desk.stored("alice").unwrap().contains("Shield"));
     desk.run("peek alice").ends(0, &["was erased at"]);
+    desk.run("edit alice Earn Amount=1 --dry-run").ends(0, &["(an erased key)"]);
 
     desk.put("old", json!({ "Envelope": 1, "Erased": 1_000_000_000 }));
     desk.run("erase old --yes").ends(0, &["the key is removed"]);

@@ -14,7 +14,7 @@ use ledger_core::value::{Change, Packed, diff};
 use ledger_core::world::datastore::{Datastore, Entry, Intent, KeyPage, Place, Reply, Version, Written};
 use serde_json::{Value as Json, json};
 
-use super::report::changes_json;
+use super::report::{changes_json, erased_at};
 use super::setup::Desk;
 use crate::commands::terminal::describe_change;
 
@@ -29,6 +29,7 @@ pub struct Preview {
 pub struct Effect {
     place: Place,
     is_new: bool,
+    was_erased: bool,
     remark: Option<String>,
     pub changes: Vec<Change>,
 }
@@ -72,6 +73,7 @@ fn was_granted(desk: &Desk, store: &Store, call: &StoreCall) -> Result<bool> {
 impl Effect {
     fn between(folder: &Folder, place: Place, before: Option<Entry>, after: Option<Entry>) -> Result<Self> {
         let (is_new, is_removed) = (before.is_none(), after.is_none());
+        let was_erased = before.as_ref().and_then(erased_at).is_some();
         let [before, after] = [before, after].map(|entry| entry.map_or_else(|| "{}".into(), |entry| entry.text));
         let parked = |folded: &Folded| {
             folded.warnings.iter().filter(|warning| matches!(warning, Warning::Parked { .. })).count()
@@ -87,14 +89,18 @@ impl Effect {
             }
             Ok(before) => (before.state()?, is_removed.then(|| "the key is removed".into())),
         };
-        Ok(Self { place, is_new, remark, changes: notable(diff(before.view(), after.state()?.view())) })
+        Ok(Self { place, is_new, was_erased, remark, changes: notable(diff(before.view(), after.state()?.view())) })
     }
 
     fn lines(&self) -> Vec<String> {
-        let new = if self.is_new { " (a new key: it holds nothing yet)" } else { "" };
+        let standing = match (self.is_new, self.was_erased) {
+            (true, _) => " (a new key: it holds nothing yet)",
+            (_, true) => " (an erased key)",
+            _ => "",
+        };
         let unchanged = self.changes.is_empty().then(|| "its state stays the same".into());
         let rows = self.remark.clone().into_iter().chain(unchanged).chain(self.changes.iter().map(describe_change));
-        let title = format!("{} {:?}{new}", self.place.datastore, self.place.key);
+        let title = format!("{} {:?}{standing}", self.place.datastore, self.place.key);
         [title].into_iter().chain(rows.map(|row| format!("  {row}"))).collect()
     }
 }

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use host_harness::store::{Job, Key, Outcome, Store};
-use ledger_core::record::Record;
 use ledger_core::value::Value;
 use serde_json::{Value as Json, json};
 
@@ -106,9 +105,7 @@ fn read_key<T: Into<Value> + 'static>(
         Err(denial) => return print(Outcome::<T>::from(Err(denial)), setup, field, Json::Null),
     };
     let outcome = desk.runtime.block_on(call(&store, key))?;
-    // Few records have this field, so few are parsed a second time.
-    let erased = entry.as_ref().filter(|entry| entry.text.contains("\"Erased\""));
-    let erased = erased.and_then(|entry| Record::parse(&entry.text).ok()?.erased).map(describe_time);
+    let erased = entry.as_ref().and_then(report::erased_at).map(describe_time);
     if entry.is_none() {
         report::note_missing(desk.store_name(), text, missing);
     } else if let Some(erased) = &erased {

@@ -3,7 +3,9 @@
 use std::io;
 
 use host_harness::store::{Concern, Denial, Notice, Outcome, Reason};
+use ledger_core::record::Record;
 use ledger_core::value::Change;
+use ledger_core::world::datastore::Entry;
 use serde_json::{Value as Json, json};
 
 use crate::commands::status::Status;
@@ -87,6 +89,12 @@ fn denied_read(denial: &Denial, json: bool) -> io::Result<Status> {
 /// Says that a key holds nothing, and what `follows` from that.
 pub fn note_missing(store: &str, key: &str, follows: &str) {
     note(format_args!("note: {store:?} has no key {key:?}, so {follows}"));
+}
+
+/// When the key that holds `entry` was erased, if it still has its tombstone.
+pub fn erased_at(entry: &Entry) -> Option<f64> {
+    // Few records have this field, so few are parsed a second time.
+    entry.text.contains("\"Erased\"").then(|| Record::parse(&entry.text).ok()?.erased)?
 }
 
 pub fn changes_json(changes: &[Change]) -> serde_json::Result<Json> {
