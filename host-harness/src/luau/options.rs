@@ -6,6 +6,7 @@ use ledger_core::Error;
 use ledger_core::fold::{Definition, Keys, Migration};
 use mlua::{Function, Table, Value};
 
+use super::project::host_globals;
 use super::{LuauReducer, Sandbox, guard, to_packed};
 use crate::Game;
 
@@ -74,7 +75,8 @@ fn read_migrations(list: Value) -> Result<Vec<(Migration, Function)>, Error> {
 /// The game of one Luau text that returns its options and needs only the standard libraries. Errors cite `path`.
 pub fn game_from_source(path: &str, source: &str) -> Result<Game, Error> {
     let sandbox = Sandbox::new(|_| Ok(())).map_err(misuse)?;
-    let run = || sandbox.compile(path, source.as_bytes(), sandbox.lua().create_table()?)?.call::<Value>(());
+    let source = source.as_bytes();
+    let run = || sandbox.compile(path, source, host_globals(sandbox.lua(), source)?)?.call::<Value>(());
     match guard::guarded(guard::TIME_MAX, run).map_err(Error::Halted)?.map_err(misuse)? {
         Value::Table(options) => game_from_options(&sandbox, &options),
         other => Err(wrong_type(&format!("what {path} returns"), "the table that Ledger.New takes", &other)),

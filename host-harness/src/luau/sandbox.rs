@@ -55,6 +55,10 @@ pub(super) fn compile(
     own_globals: Table,
     native: bool,
 ) -> mlua::Result<Function> {
+    // Luau would take it for the end of the file, and run the part before it without a word.
+    if source.contains(&0) {
+        return Err(mlua::Error::runtime(format!("{} holds a zero byte: save it as UTF-8", &name[1..])));
+    }
     let shared = lua.create_table_from([("__index", lua.globals())])?;
     shared.set_readonly(true);
     own_globals.set_metatable(Some(shared))?;

@@ -102,6 +102,14 @@ fn what_a_bundle_cannot_carry_fails_the_fold_even_under_pcall() {
 }
 
 #[test]
+fn a_bundle_is_stopped_with_its_cause_outside_the_roblox_environment_too() {
+    let files = place(&[(MAIN, &store("local tint = Color3.new()", "pcall(function() return tint.R end) return {}"))]);
+    let source = load(&files, "").unwrap().bundle(None).unwrap();
+    let error = fold(&host_harness::luau::game_from_source("bundle", &source).unwrap(), RECORD).unwrap_err();
+    assert_says(&error.to_string(), "server/Main.server.luau:4: ", "Color3.new(), but a bundle cannot carry it");
+}
+
+#[test]
 fn a_game_that_would_load_differently_is_not_bundled() {
     let files = [("server/Plug.server.luau", "if Color3.new().R < 1 then _G.Gold = 1 end")];
     let error = both("", "return { Gold = _G.Gold }", &files).err().unwrap().to_string();

@@ -3,6 +3,7 @@
 mod bundles;
 mod example;
 mod failures;
+mod folder;
 mod live;
 mod requires;
 mod stand_ins;

@@ -10,6 +10,8 @@ use host_harness::{Engine, Folder};
 use mlua::{Function, Value};
 use tempfile::TempDir;
 
+pub use crate::folder::folder;
+
 pub const PLACE: &str = r#"{
     // Rojo allows comments.
     "name": "Game",
@@ -26,16 +28,6 @@ pub const PLACE: &str = r#"{
 }"#;
 
 pub const MAIN: &str = "server/Main.server.luau";
-
-pub fn folder(files: &[(&str, &str)]) -> TempDir {
-    let folder = TempDir::new().unwrap();
-    for (name, text) in files {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-    folder
-}
 
 pub fn place(files: &[(&str, &str)]) -> TempDir {
     folder(&[&[("default.project.json", PLACE), ("shared/.keep", ""), ("Packages/.keep", "")], files].concat())

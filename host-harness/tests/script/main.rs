@@ -3,6 +3,8 @@
 mod against;
 mod binding;
 mod data_stores;
+#[path = "../project/folder.rs"]
+mod folder;
 mod live;
 mod run;
 mod support;

@@ -46,6 +46,11 @@ fn a_script_that_never_ends_is_stopped() {
 }
 
 #[test]
+fn a_zero_byte_does_not_end_a_script_early() {
+    run("\0 assert(false)").fails_with(1, "test.luau holds a zero byte");
+}
+
+#[test]
 fn printed_text_cannot_drive_the_terminal() {
     assert!(!run("print('\\27[2J')").lines().contains('\x1b'));
 }

@@ -1,8 +1,7 @@
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use tempfile::TempDir;
+pub use crate::folder::folder;
 
 pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
@@ -48,16 +47,6 @@ pub fn ledger_with_key(folder: impl AsRef<Path>, key: &str, arguments: &[&str]) 
     let output = command.current_dir(folder).args(arguments).env("ROBLOX_API_KEY", key).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
-}
-
-pub fn folder(files: &[(&str, &str)]) -> TempDir {
-    let folder = TempDir::new().unwrap();
-    for (name, text) in files {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-    folder
 }
 
 /// Runs a script after [`WALLET`] on both engines, which must agree.

@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use mlua::Table;
 
+pub(super) use bundle::host_globals;
 pub use bundle::is_bundle;
 pub use layout::Project;
 pub use resolve::Target;

@@ -6,7 +6,7 @@ use mlua::{Function, Lua, MultiValue, ObjectLike, Table, Value};
 
 use super::host::{Exports, State, prelude};
 use super::report::Require;
-use crate::luau::project::{NodeId, Project, Target, doubt, files};
+use crate::luau::project::{NodeId, Project, Target, doubt, files, host_globals};
 use crate::luau::{guard, sandbox};
 
 /// Luau compiles a call of either global into its own `pcall`, which would pass by the one that watches for stand-ins.
@@ -87,7 +87,7 @@ fn compile(lua: &Lua, state: &State, name: &str) -> mlua::Result<Function> {
     let mentions =
         |global: &str| source.split(|byte| !byte.is_ascii_alphanumeric()).any(|word| word == global.as_bytes());
     // Either one makes us read the project, which a file that stands alone never needs.
-    let own = lua.create_table()?;
+    let own = host_globals(lua, &source)?;
     if mentions("script") {
         own.raw_set("script", prelude(lua, "instance")?.call_function::<Value>("ofFile", name)?)?;
     }

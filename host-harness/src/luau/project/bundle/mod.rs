@@ -9,11 +9,12 @@ mod literal;
 use std::collections::BTreeMap;
 use std::path::{MAIN_SEPARATOR, Path};
 
+use mlua::{Lua, Table};
 use serde_json::{Value, json};
 
 use super::{LoadError, LoadedGame, Project, Target, doubt, files};
 use crate::luau::roblox::{message_of, prelude_source, roblox_globals};
-use crate::luau::{Sandbox, game_from_source};
+use crate::luau::{Sandbox, game_from_source, guard};
 use literal::{Literal, Quoted};
 
 /// The parts of the prelude that need nothing of Rust's. The globals of the others become stand-ins.
@@ -33,6 +34,18 @@ const CHUNK_HEAD: &str = "function(...) local pcall, xpcall = getfenv().pcall, g
 /// Whether `source` is one that [`LoadedGame::bundle`] wrote.
 pub fn is_bundle(source: &[u8]) -> bool {
     source.starts_with(HEAD.as_bytes())
+}
+
+/// The globals that a host owes `source`. A bundle needs a `game` that stops it, with the cause, when it is indexed.
+pub(in crate::luau) fn host_globals(lua: &Lua, source: &[u8]) -> mlua::Result<Table> {
+    let globals = lua.create_table()?;
+    if is_bundle(source) {
+        let halt = |_: &Lua, (_, cause): (Table, String)| Err::<(), _>(guard::halt(cause.trim_matches(['<', '>'])));
+        let game = lua.create_table()?;
+        game.set_metatable(Some(lua.create_table_from([("__index", lua.create_function(halt)?)])?))?;
+        globals.raw_set("game", game)?;
+    }
+    Ok(globals)
 }
 
 struct Writer<'a> {
