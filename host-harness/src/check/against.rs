@@ -3,8 +3,9 @@
 use std::cell::Cell;
 use std::path::Path;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use cpu_time::ThreadTime;
 use ledger_core::Error;
 use ledger_core::fold::Verdict;
 use ledger_core::value::{Packed, View};
@@ -42,7 +43,7 @@ pub struct Reference {
     measure: Option<Function>,
     mock: Mock,
     place: Place,
-    written_at: Rc<Cell<Option<Instant>>>,
+    written_at: Rc<Cell<Option<ThreadTime>>>,
 }
 
 fn failed(error: mlua::Error) -> Error {
@@ -61,7 +62,7 @@ impl Reference {
         let runtime = Runtime::virtual_time(Runtime::real_time().unix_time());
         let (mock, written_at) = (Mock::new(&runtime, MockOptions::INSTANT), Rc::new(Cell::new(None)));
         let watcher = written_at.clone();
-        mock.watch(move |_, _| watcher.set(Some(Instant::now())));
+        mock.watch(move |_, _| watcher.set(Some(ThreadTime::now())));
         // The game has printed once already, and the original warns of what we report ourselves.
         let options = Options { output: Rc::new(|_, _| ()), ..options };
         let original = Original::start(library, game, &runtime, &mock.server(0), options)?;
@@ -81,12 +82,12 @@ impl Reference {
         self.measure.is_some()
     }
 
-    /// How long the original takes from the text of `record` to its state.
+    /// The CPU time that the original takes from the text of `record` to its state.
     pub fn time_load(&self, record: &str) -> Result<Duration, Error> {
         self.run("load", record).map(|(_, time)| time)
     }
 
-    /// How long it takes from that text to the compacted text. What it does once that is stored is left out.
+    /// The CPU time that it takes from that text to the compacted text. What it does once that is stored is left out.
     pub fn time_compaction(&self, record: &str) -> Result<Duration, Error> {
         self.run("compact", record).map(|(_, time)| time)
     }
@@ -130,10 +131,10 @@ impl Reference {
         self.mock.clear();
         self.mock.seed(self.place.clone(), record, 0.0);
         self.written_at.set(None);
-        let started = Instant::now();
+        let started = ThreadTime::now();
         let work = || server.runtime().run_until(server.spawn(&step, (&self.store, &*self.place.key)).ok()?);
         let ended = guard::guarded(TIME_MAX, work).map_err(Error::Halted)?;
-        let time = self.written_at.get().unwrap_or_else(Instant::now) - started;
+        let time = self.written_at.get().unwrap_or_else(ThreadTime::now).duration_since(started);
         let values = ended.unwrap_or_else(|| Err(mlua::Error::runtime("it never answered")));
         Ok((values.map_err(failed)?.pop_front().unwrap_or_default(), time))
     }

@@ -4,6 +4,7 @@ use std::hint::black_box;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use cpu_time::ThreadTime;
 use host_harness::check::against::{Purpose, Reference};
 use host_harness::{Engine, Error, Folder};
 use ledger_core::fold::Guards;
@@ -19,7 +20,7 @@ const TURNS: u32 = 5;
 /// Time the loading and the compacting of a record on both engines
 ///
 /// A load goes from the record's text to its state, and a compaction from its text to the new text. Each figure is the
-/// median of runs that start afresh from the text. The engines take turns, so that they meet the same noise.
+/// median CPU time of runs that start afresh from the text. The engines take turns, to meet the same noise.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ledger bench --game game.luau record.json")]
 pub struct Bench {
@@ -35,12 +36,12 @@ pub struct Bench {
     files: Vec<PathBuf>,
 }
 
-/// One way of doing some work, which gives how long it took.
+/// One way of doing some work, which gives the CPU time it took.
 type Timed<'a> = Box<dyn Fn() -> Result<Duration, Error> + 'a>;
 
 fn timed<'a, T>(work: impl Fn() -> Result<T, Error> + 'a) -> Timed<'a> {
     Box::new(move || {
-        let start = Instant::now();
+        let start = ThreadTime::now();
         drop(black_box(work()?));
         Ok(start.elapsed())
     })
