@@ -105,8 +105,10 @@ impl Run {
         let runtime = server.runtime();
         let datastore = self.datastore.open(&runtime, Access::Write)?.datastore();
         let is_live = datastore.is_live();
+        let version = self.live.ledger_version.clone().or_else(|| server.ledger_version());
         let live = LiveOptions {
-            ledger_version: self.live.ledger_version.clone().or_else(|| server.ledger_version()),
+            // With no version the core itself writes nothing, not even for a session that was loaded on a mock.
+            ledger_version: version.filter(|_| self.live.yes),
             compact: self.live.compact,
             allow_refused_ops: self.live.allow_refused_ops,
         };

@@ -57,7 +57,7 @@ pub fn install(binding: &Rc<Shared>) -> mlua::Result<()> {
     exports.add("observe", observe)?;
     exports
         .add("destroy", |binding, (tell, store)| binding.settle_flag(tell, binding.store(store)?.store.destroy()))?;
-    exports.add("sweep", |binding, tell| binding.settle_flag(tell, binding.ledger.sweep()))?;
+    exports.add("sweep", |binding, tell| binding.settle_write(tell, || binding.ledger.sweep()))?;
     exports.add("closeAll", |binding, tell| binding.settle_flag(tell, binding.ledger.close_all()))?;
     exports.add("useMock", use_mock)?;
     exports.add("useReal", |binding, ()| {
