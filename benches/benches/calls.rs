@@ -16,7 +16,7 @@ const PLAYERS: [u64; 2] = [1, 2];
 
 /// A small log is compacted every this many ops, so a round of them sees each length of log and its share of compactions.
 const SMALL_ROUND: u64 = 128;
-/// Well under what a session may queue.
+/// Well under what a session may queue. The first op of a round measures the whole state, and is timed too.
 const APPLY_ROUND: u64 = 2000;
 
 struct Bench {
@@ -40,17 +40,17 @@ impl Bench {
         self.runtime.block_on(job).expect("the call is valid").result.expect("the call succeeds")
     }
 
-    /// Times `runs` calls in rounds of at most `round`. Each round starts from the stored records, and is given its length.
+    /// The time of `runs` calls, at the rate of enough whole rounds. Each round starts from the stored records.
     fn in_rounds(&self, runs: u64, round: u64, mut time_round: impl FnMut(u64) -> f64) -> f64 {
-        let lengths = (0..runs).step_by(round as usize).map(|done| round.min(runs - done));
-        let times = lengths.map(|length| {
+        let rounds = runs.div_ceil(round);
+        let times = (0..rounds).map(|_| {
             self.mock.clear();
             for player in PLAYERS {
                 self.mock.seed(Place::new(&*self.store.definition().name, player.to_string()), &*self.record, NOW);
             }
-            time_round(length)
+            time_round(round)
         });
-        times.sum()
+        times.sum::<f64>() * runs as f64 / (rounds * round) as f64
     }
 
     /// Each call is given a name of its own.
@@ -65,8 +65,6 @@ impl Bench {
         self.in_rounds(runs, APPLY_ROUND, |length| {
             let session = self.succeed(self.store.load(PLAYERS[0]));
             let apply = || session.apply(kind, fields.clone()).expect("it is valid").result.expect("it applies");
-            // A session's first op measures the whole state, which is part of what loading costs.
-            apply();
             let time = milliseconds(length, apply);
             self.succeed(self.store.unload(PLAYERS[0]));
             time

@@ -9,6 +9,11 @@ pub mod javascript;
 use ledger_core::machine::Machine;
 use wasm_bindgen::prelude::wasm_bindgen;
 
+// Small calls are mostly allocation, at which this is quicker than the default.
+#[cfg(target_family = "wasm")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
+
 /// One instance of the core.
 #[wasm_bindgen]
 #[derive(Default)]

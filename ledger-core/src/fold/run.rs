@@ -9,7 +9,7 @@ use crate::books::{BadName, BookField, Books, Tag};
 use crate::limits::COMPACT_OPS_MAX;
 use crate::record::{BuiltIn, Op, Record};
 use crate::value::{Packed, View, Writer};
-use crate::world::reducer::{Question, Stop};
+use crate::world::reducer::{Question, Shortcuts, Stop};
 use crate::world::slots::{Handle, unexpected};
 
 /// A fold, finished or under way.
@@ -26,13 +26,15 @@ pub struct Folded {
     /// The most ops to send to the reducer at once. It shrinks after a run is cut short, so that a log full of
     /// refusals is not sent over and over.
     stride: usize,
+    /// Whether the state will be measured next.
+    wants_size: bool,
 }
 
 impl Folded {
     /// A fold that goes on from `state`.
     pub fn new(state: State) -> Self {
         let (verdicts, dropped_books, edited_ops) = Default::default();
-        Self { state, verdicts, dropped_books, edited_ops, stride: COMPACT_OPS_MAX }
+        Self { state, verdicts, dropped_books, edited_ops, stride: COMPACT_OPS_MAX, wants_size: false }
     }
 
     /// The op at `position`, which is `op`, as the reducer left it.
@@ -92,7 +94,7 @@ impl Game {
 
     /// The state after `op`, or why it is refused. A parked leg runs as if it were committed.
     pub async fn try_op(&self, state: &State, op: &Op) -> Result<Result<State, Refusal>, Error> {
-        let mut folded = Folded::new(state.clone());
+        let mut folded = Folded { wants_size: true, ..Folded::new(state.clone()) };
         self.step(&mut folded, core::slice::from_ref(op)).await?;
         Ok(if let Some(Verdict::Refused(refusal)) = folded.verdicts.pop() { Err(refusal) } else { Ok(folded.state) })
     }
@@ -113,6 +115,7 @@ impl Game {
     /// Runs one op of any kind, or several plain ones.
     async fn step(&self, folded: &mut Folded, ops: &[Op]) -> Result<(), Error> {
         let op = &ops[0];
+        folded.state.bytes = None;
         let rule = self.rule_for(op);
         if rule == Some(BuiltIn::Reset) {
             let ruling = self.reset(&mut folded.state, op).await;
@@ -150,7 +153,11 @@ impl Game {
         list.table(ops.iter().map(Op::view), []);
         let from = folded.state.synchronise();
         let (after, meddled) = (self.slots.allocate(), self.slots.allocate());
-        let question = Question::Reduce { from, ops: list.finish(), into: after.slot(), meddled: meddled.slot() };
+        let may_be_reserved = ops.iter().any(Op::is_reserved);
+        let set_back = BookField::ALL.map(|field| !self.lets_stand(&folded.state, field, may_be_reserved));
+        let shortcuts = Shortcuts { set_back, outline: folded.wants_size };
+        let question =
+            Question::Reduce { from, ops: list.finish(), into: after.slot(), meddled: meddled.slot(), shortcuts };
         let reduced = self.slots.ask_reduced(question).await?;
         let plain = reduced.plain as usize;
         if plain > ops.len() || reduced.stop.is_some() == (plain == ops.len()) {
@@ -163,6 +170,7 @@ impl Game {
             let ruling = Naming::of(ops[0].view()).map(|naming| {
                 folded.state.set_root(after);
                 naming.into_iter().for_each(|naming| naming.record(&mut folded.state.books));
+                reduced.outline.into_iter().for_each(|outline| folded.state.measure_with(outline));
             });
             return folded.conclude(ruling.map_err(Into::into));
         }
@@ -171,7 +179,10 @@ impl Game {
         folded.stride = if reduced.stop.is_some() { plain + 1 } else { (folded.stride * 2).min(COMPACT_OPS_MAX) };
 
         let (ruling, edited) = match reduced.stop {
-            None => return Ok(()),
+            None => {
+                reduced.outline.into_iter().for_each(|outline| folded.state.measure_with(outline));
+                return Ok(());
+            }
             Some(Stop::Refused { failure, op }) => (Err(Refusal::Reducer(failure).into()), op),
             Some(Stop::Meddled { op, books }) => {
                 let as_left = op.as_ref().unwrap_or(ops[plain].fields());
@@ -182,24 +193,29 @@ impl Game {
         folded.conclude(ruling)
     }
 
+    /// Whether what the reducer makes of a book field in an op without a name stands, and is not set back.
+    fn lets_stand(&self, before: &State, field: BookField, reserved_kind: bool) -> bool {
+        self.definition.balance.is_none()
+            && match field {
+                BookField::Received => reserved_kind || before.books[field].shape().is_nil(),
+                BookField::Held => true,
+                BookField::Booked => false,
+            }
+    }
+
     /// The slow path, for a reducer that changed its op or a book field. Most such changes to a book are set back.
     async fn accept_meddling(&self, state: &mut State, result: Handle, op: View<'_>, changed: [bool; 3]) -> Ruling {
         if op.as_table().is_none() {
             return Err(Error::Halted(alloc::format!("the reducer made its op {}", op.describe())).into());
         }
         let naming = Naming::of(op)?;
-        let unguarded = self.definition.balance.is_none();
-        let had_names = !state.books[BookField::Received].shape().is_nil();
         let reserved_kind = op.get("Kind").as_bytes().is_some_and(Op::is_reserved_kind);
-        let stands = |field: &BookField| {
-            changed[*field as usize]
-                && match field {
-                    BookField::Received => unguarded && naming.is_none() && (!had_names || reserved_kind),
-                    BookField::Held => unguarded,
-                    BookField::Booked => false,
-                }
+        let is_replaced = |field| field == BookField::Received && naming.is_some();
+        let stands = |&field: &BookField| {
+            changed[field as usize] && !is_replaced(field) && self.lets_stand(state, field, reserved_kind)
         };
-        state.adopt(result, &BookField::ALL.into_iter().filter(stands).collect::<Vec<_>>()).await?;
+        let standing: Vec<_> = BookField::ALL.into_iter().filter(stands).collect();
+        state.adopt(result, &standing).await?;
         naming.into_iter().for_each(|naming| naming.record(&mut state.books));
         Ok(())
     }

@@ -21,6 +21,8 @@ pub struct State {
     /// Fields that built-in ops have set and the host has not been told of.
     numbers: Vec<(Rc<str>, f64)>,
     pub(super) books: Books,
+    /// Its size, if it was measured along with the last op.
+    pub(super) bytes: Option<u64>,
 }
 
 /// A whole state as one frozen table at the reducer's host. The table never changes, and stays in its slot for as long
@@ -38,7 +40,7 @@ impl Shown {
 impl State {
     /// A state whose `root` has no book fields.
     pub(super) fn bare(root: Handle, books: Books) -> Self {
-        Self { root, links: Some(Default::default()), numbers: Vec::new(), books }
+        Self { root, links: Some(Default::default()), numbers: Vec::new(), books, bytes: None }
     }
 
     /// Its books.
@@ -137,42 +139,53 @@ impl State {
         Ok(Shown(self.root.clone()))
     }
 
-    /// The game's fields in the given form, joined with the books in theirs.
-    async fn export(root: &Handle, form: Form, books: [Packed; 3]) -> Result<Packed, Error> {
-        let game = root.slots().ask_value(Question::Export { slot: root.slot(), form }).await?;
-        let present = BookField::ALL.iter().zip(&books).filter(|(_, book)| !book.view().is_nil());
-        let (View::Table(table), Some(_)) = (game.view(), present.clone().next()) else { return Ok(game) };
-        let mut writer =
-            Writer::with_capacity(books.iter().chain([&game]).map(|part| part.as_bytes().len() + 16).sum());
-        writer
-            .table(table.list(), table.fields().chain(present.map(|(field, book)| (field.name().into(), book.view()))));
-        Ok(writer.finish())
+    async fn export(root: &Handle, form: Form) -> Result<Packed, Error> {
+        root.slots().ask_value(Question::Export { slot: root.slot(), form }).await
+    }
+
+    /// The game's fields, joined with the books in the form that `pack` gives.
+    fn join(&self, game: Packed, pack: impl Fn(BookField) -> Packed) -> Packed {
+        let present = BookField::ALL.into_iter().filter(|field| !self.books[*field].shape().is_nil());
+        let books: Vec<_> = present.map(|field| (View::from(field.name()), pack(field))).collect();
+        let (View::Table(table), false) = (game.view(), books.is_empty()) else { return game };
+        let parts = books.iter().map(|(_, book)| book).chain([&game]);
+        let mut writer = Writer::with_capacity(parts.map(|part| part.as_bytes().len() + 16).sum());
+        writer.table(table.list(), table.fields().chain(books.iter().map(|(name, book)| (*name, book.view()))));
+        writer.finish()
     }
 
     /// A copy of the whole state. It may not be storable.
     pub async fn pack(&self) -> Result<Packed, Error> {
-        let books = BookField::ALL.map(|field| self.books[field].pack());
-        Self::export(&self.patched_root(Vec::new()), Form::Whole, books).await
+        let game = Self::export(&self.patched_root(Vec::new()), Form::Whole).await?;
+        Ok(self.join(game, |field| self.books[field].pack()))
     }
 
     /// The state's exact size, if it can be stored. Only tables that were not measured before are looked at.
     pub async fn measure(&self) -> Result<Result<u64, Unstorable>, Error> {
+        if let Some(bytes) = self.bytes {
+            return Ok(Ok(bytes));
+        }
         let root = self.patched_root(Vec::new());
-        let outline =
-            Self::export(&root, Form::Outline, BookField::ALL.map(|field| self.books[field].outline())).await?;
-        let (bytes, tokens) = match measure_outline(outline.view()) {
-            Ok((bytes, tokens)) => (Ok(bytes), tokens),
-            Err(unstorable) => (Err(unstorable), Vec::new()),
-        };
-        // The books come last, so any tokens of theirs are spare ones at the end.
-        root.slots().order(Order::Remember { slot: root.slot(), tokens });
+        let number = root.number_outline();
+        Ok(self.measure_from(&root, number, Self::export(&root, Form::Outline).await?))
+    }
+
+    /// Takes the size from an outline that came with the op that made this state.
+    pub(super) fn measure_with(&mut self, outline: Packed) {
+        self.bytes = self.measure_from(&self.root, self.root.number_outline(), outline).ok();
+    }
+
+    fn measure_from(&self, root: &Handle, number: u32, outline: Packed) -> Result<u64, Unstorable> {
+        let (bytes, tokens) = measure_outline(self.join(outline, |field| self.books[field].outline()).view())?;
+        // The books come last, so any tokens of theirs are the spare ones.
+        root.remember(number, tokens);
         Ok(bytes)
     }
 
     /// This state, cut down to the parts that may differ in `other`, a state of the same game.
     pub(crate) async fn unlike(&self, other: &Self) -> Result<Packed, Error> {
         let other_root = other.patched_root(Vec::new());
-        let books = BookField::ALL.map(|field| self.books[field].unlike(&other.books[field]));
-        Self::export(&self.patched_root(Vec::new()), Form::Unlike(other_root.slot()), books).await
+        let game = Self::export(&self.patched_root(Vec::new()), Form::Unlike(other_root.slot())).await?;
+        Ok(self.join(game, |field| self.books[field].unlike(&other.books[field])))
     }
 }

@@ -68,7 +68,7 @@ pub enum Order {
     /// read `from` again, so the host may change that table instead of copying it.
     Patch { from: Slot, into: Slot, entries: Packed, links: Vec<(BookField, Option<Slot>)>, in_place: bool },
     /// Gives a token for each table that the slot's last outline wrote out below its top, in the order they closed.
-    /// Later outlines write the token instead of the table. There are none if the state could not be stored.
+    /// Later outlines write the token instead of the table. Any beyond those tables are spare.
     Remember { slot: Slot, tokens: Vec<u64> },
     /// Empties the slot.
     Release { slot: Slot },
@@ -90,11 +90,20 @@ pub enum Question {
     /// Runs the reducer on the list `ops` in turn, starting with the state in `from`, until they end or one is not
     /// plain. Each op is built anew, and each result is frozen. The state after the last plain op goes `into`, and that
     /// of an op that [`Stop::Meddled`] goes to `meddled`. The reply is [`Reply::Reduced`].
-    Reduce { from: Slot, ops: Packed, into: Slot, meddled: Slot },
+    Reduce { from: Slot, ops: Packed, into: Slot, meddled: Slot, shortcuts: Shortcuts },
     /// Copies a state out, without its three book fields. The reply is the value.
     Export { slot: Slot, form: Form },
     /// Puts a state's book field `into` a slot, and copies it out. The reply is the value.
     Pick { from: Slot, field: BookField, into: Slot },
+}
+
+/// What a host may do in a run of ops to save round trips. It may also ignore these.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shortcuts {
+    /// The book fields that it may set back, in a copy of a result. An op that changed only those is then plain.
+    pub set_back: [bool; 3],
+    /// Whether to outline the last result, if every op was plain.
+    pub outline: bool,
 }
 
 /// How much of a state to copy out.
@@ -135,6 +144,8 @@ pub struct Reduced {
     pub stop: Option<Stop>,
     /// Whether a result held a book, or the state it was given, anywhere but in that book's own field.
     pub aliased: bool,
+    /// The [`Form::Outline`] of the last result, if that [shortcut](Shortcuts::outline) was taken.
+    pub outline: Option<Packed>,
 }
 
 /// An op that was not plain.

@@ -107,7 +107,7 @@ impl RustReducer {
                 }
                 Err(message) => Reply::Failed(Failure::Threw(message)),
             },
-            Question::Reduce { from, ops, into, meddled } => Reply::Reduced(self.reduce(from, &ops, into, meddled)),
+            Question::Reduce { from, ops, into, meddled, .. } => Reply::Reduced(self.reduce(from, &ops, into, meddled)),
             Question::Export { slot, form } => Reply::Value(self.export(slot, form)),
             Question::Pick { from, field, into } => {
                 let book = self.table(from)[field.name()].clone();

@@ -27,6 +27,7 @@ pub struct Handle(Rc<Owned>);
 struct Owned {
     slot: Slot,
     slots: Slots,
+    outlines_asked: Cell<u32>,
 }
 
 impl Drop for Owned {
@@ -42,6 +43,19 @@ impl Handle {
         self.0.slot
     }
 
+    /// Notes that an outline of the slot is being asked for, and numbers it.
+    pub fn number_outline(&self) -> u32 {
+        self.0.outlines_asked.update(|count| count.wrapping_add(1));
+        self.0.outlines_asked.get()
+    }
+
+    /// Gives the host the tokens of an outline, unless it has since made another, which they might not fit.
+    pub fn remember(&self, outline: u32, tokens: Vec<u64>) {
+        if outline == self.0.outlines_asked.get() && !tokens.is_empty() {
+            self.slots().order(Order::Remember { slot: self.slot(), tokens });
+        }
+    }
+
     pub fn slots(&self) -> &Slots {
         &self.0.slots
     }
@@ -55,7 +69,7 @@ impl Slots {
     /// An empty slot.
     pub fn allocate(&self) -> Handle {
         let slot = self.0.free.borrow_mut().pop().unwrap_or_else(|| self.0.count.replace(self.0.count.get() + 1));
-        Handle(Rc::new(Owned { slot, slots: self.clone() }))
+        Handle(Rc::new(Owned { slot, slots: self.clone(), outlines_asked: Cell::new(0) }))
     }
 
     pub fn order(&self, order: Order) {

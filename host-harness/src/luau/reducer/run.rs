@@ -11,7 +11,7 @@ use super::freeze::freeze_counting;
 use super::serve::{pop_into_slot, push_from_shelf, push_slot};
 use super::shelf;
 use crate::luau::guard;
-use crate::luau::vm::{Called, RawTable, RawValue, Shapes, Stack};
+use crate::luau::vm::{Called, Mark, RawTable, RawValue, Shapes, Stack};
 
 const NOT_A_TABLE: &str = "the state is not a table";
 
@@ -86,6 +86,23 @@ impl BookFields {
         Self { names, identities: books.map(RawValue::identity), addresses }
     }
 
+    /// Pushes a frozen copy of the frozen result on top, with the book fields of the state at `before`.
+    fn set_back(&self, stack: &mut Stack, before: c_int) {
+        stack.push_clone(-1);
+        let copy = stack.height();
+        for name in self.names {
+            stack.push_copy(name);
+            stack.push_copy(name);
+            stack.get(before);
+            // Setting an absent key to nil would still make room for it.
+            if stack.table(copy).is_some_and(|copy| copy.get(stack.peek(name)) != stack.peek(-1)) {
+                stack.set(copy);
+            }
+            stack.truncate(copy);
+        }
+        stack.table(copy).into_iter().for_each(|copy| copy.seal(Mark::DeeplyFrozen));
+    }
+
     /// Freezes `after`. Gives which book fields it changed, and whether it holds a book, or `before`, anywhere else.
     #[inline(always)]
     fn take_result(&self, stack: &Stack, before: RawTable<'_>, after: RawTable<'_>) -> ([bool; 3], bool) {
@@ -103,10 +120,9 @@ impl BookFields {
 pub fn reduce(
     stack: &mut Stack,
     shapes: &RefCell<Shapes>,
-    from: Slot,
+    [from, into, meddled]: [Slot; 3],
     ops: &Packed,
-    into: Slot,
-    meddled: Slot,
+    may_set_back: [bool; 3],
 ) -> Result<Reduced, Halt> {
     with_coroutine(stack, |stack, coroutine| {
         let reducer = push_from_shelf(stack, shelf::REDUCER);
@@ -130,10 +146,13 @@ pub fn reduce(
             let (books, aliased) = book_fields.take_result(stack, before, after);
             reduced.aliased |= aliased;
             let edited = stack.table(op).map(RawTable::signature) != signature;
-            if edited || books.contains(&true) {
+            if edited || books.into_iter().zip(may_set_back).any(|(changed, may_set_back)| changed && !may_set_back) {
                 reduced.stop = Some(Stop::Meddled { op: edited.then(|| as_left(stack)), books });
                 pop_into_slot(stack, meddled);
                 break;
+            }
+            if books.contains(&true) {
+                book_fields.set_back(stack, state);
             }
             stack.pop_into(state);
             reduced.plain += 1;

@@ -104,8 +104,12 @@ impl LuauReducer {
             Question::Migrate { slot, step } => {
                 run::migrate(stack, slot, step).map_or_else(Reply::Failed, |()| Reply::Done)
             }
-            Question::Reduce { from, ops, into, meddled } => {
-                Reply::Reduced(run::reduce(stack, &self.shapes, from, &ops, into, meddled)?)
+            Question::Reduce { from, ops, into, meddled, shortcuts } => {
+                let mut reduced = run::reduce(stack, &self.shapes, [from, into, meddled], &ops, shortcuts.set_back)?;
+                if shortcuts.outline && reduced.stop.is_none() {
+                    reduced.outline = Some(self.export(stack, into, Form::Outline));
+                }
+                Reply::Reduced(reduced)
             }
             Question::Export { slot, form } => Reply::Value(self.export(stack, slot, form)),
             Question::Pick { from, field, into } => {

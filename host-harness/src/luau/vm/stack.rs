@@ -87,6 +87,12 @@ impl Stack {
         unsafe { ffi::lua_settop(self.0, height.clamp(0, self.height())) }
     }
 
+    /// Pushes the value at `position` again.
+    pub fn push_copy(&mut self, position: c_int) {
+        // SAFETY: the position is valid.
+        unsafe { ffi::lua_pushvalue(self.0, self.checked(position)) }
+    }
+
     /// Pops the top value into `position`.
     #[inline]
     pub fn pop_into(&mut self, position: c_int) {
