@@ -117,7 +117,10 @@ impl Reference {
         if let Some(difference) = of_fold.or(of_size) {
             return Ok(Some(difference));
         }
-        self.run("compact", record)?;
+        // The original abandons some compactions by throwing, which leaves the record as ours does.
+        if let Err(halted @ Error::Halted(_)) = self.run("compact", record) {
+            return Err(halted);
+        }
         let compacted = match self.written_at.get().and(self.mock.get(&self.place)) {
             Some(entry) => Packed::from_json(&entry.text)?,
             None => View::from(super::NOT_COMPACTED).into(),

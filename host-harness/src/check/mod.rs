@@ -135,7 +135,7 @@ pub struct Checker {
 pub enum Finding {
     /// Every run agrees with this one.
     Agreed(Box<Observation>),
-    /// Every run fails in this way.
+    /// Every run fails in this way, or we had to stop one.
     Failed(Error),
     /// Two runs differ. The first engine's side is the change's `before`.
     Differs(Cause, Difference),
@@ -152,9 +152,17 @@ impl Checker {
     /// Runs `record` every way. The game's code is tried first, since engines can only be compared on steady code.
     pub fn check(&self, record: &str) -> Finding {
         let reference = Observation::of(&self.first, record);
+        if let Err(halted @ Error::Halted(_)) = reference {
+            return Finding::Failed(halted);
+        }
         let others = [(Cause::MovingState, &self.first), (Cause::Engines, &self.second)].into_iter();
         for (cause, folder) in others.chain(self.reshaped.iter().map(|folder| (Cause::TableOrder, folder))) {
-            if let Some(difference) = compare(&reference, &Observation::of(folder, record)) {
+            let other = Observation::of(folder, record);
+            // A run that we stopped says nothing about the game or the engines.
+            if let Err(halted @ Error::Halted(_)) = other {
+                return Finding::Failed(halted);
+            }
+            if let Some(difference) = compare(&reference, &other) {
                 // Code that moves only now and then can pass the second run, and would put the blame elsewhere.
                 let moved = compare(&reference, &Observation::of(&self.first, record)).is_some();
                 return Finding::Differs(if moved { Cause::MovingState } else { cause }, difference);

@@ -12,7 +12,7 @@ use crate::Game;
 const FACTORS: [usize; 6] = [2, 4, 8, 16, 32, 64];
 
 /// A value is given less room once its packed bytes times the factor pass this.
-const ROOM_MAX: usize = 32 << 20;
+const ROOM_MAX: usize = 8 << 20;
 
 pub fn variants(game: &Game) -> Result<Vec<Game>, Error> {
     let variant = |factor| {
