@@ -13,7 +13,6 @@ use host_harness::store::LiveOptions;
 use ledger_core::world::datastore::Datastore;
 
 use super::config::Config;
-use super::game_options::Loaded;
 
 const DEFAULT_FILE: &str = "ledger.db";
 const KEY_VARIABLE: &str = "ROBLOX_API_KEY";
@@ -56,10 +55,10 @@ pub struct LiveFlags {
 }
 
 impl LiveFlags {
-    /// What the flags and the game's package files allow.
-    pub fn options(&self, loaded: &Loaded) -> LiveOptions {
+    /// What the flags allow. `packaged` is the Ledger version that the game's package files name.
+    pub fn options(&self, packaged: Option<String>) -> LiveOptions {
         LiveOptions {
-            ledger_version: self.ledger_version.clone().or_else(|| loaded.project.ledger_version()),
+            ledger_version: self.ledger_version.clone().or(packaged),
             compact: self.compact,
             allow_refused_ops: self.allow_refused_ops,
         }

@@ -67,7 +67,7 @@ enum Stage {
 
 impl Writing {
     pub fn run(&self, desk: &Desk, call: StoreCall, name: &Name) -> Result<Status> {
-        let (opened, live) = (self.open_existing(desk)?, self.live.options(&desk.loaded));
+        let (opened, live) = (self.open_existing(desk)?, self.live.options(desk.loaded.project.ledger_version()));
         let datastore = opened
             .as_ref()
             .map_or_else(|| Rc::new(Mock::new(&desk.runtime, MockOptions::INSTANT).server(0)) as _, Opened::datastore);

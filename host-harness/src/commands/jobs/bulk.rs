@@ -73,7 +73,7 @@ impl Bulk {
         let (loaded, engine, runtime) = (self.game.load()?, self.game.engine.start()?, Runtime::real_time());
         let (fields, definition) = (self.fields.pack(Some(&self.once))?, loaded.game.definition());
         let keys = &self.read_keys(definition.keys).with_context(|| self.keys.display().to_string())?;
-        let live = self.live.options(&loaded);
+        let live = self.live.options(loaded.project.ledger_version());
         let job =
             bulk::Bulk { runtime: &runtime, engine: &engine, game: &loaded.game, live, kind: &self.kind, fields, keys };
 
