@@ -3,9 +3,7 @@ const isCount = (value) => Number.isInteger(value) && value > 0;
 const isPosition = (value) => Array.isArray(value) && value.length === 3 && value.every((n) => typeof n === "number");
 const own = (table, key) => (typeof key === "string" && Object.hasOwn(table, key) ? table[key] : undefined);
 
-/** A copy of `table` with `key` set, or without it if there is no `value`. */
-function withField(table, key, value) {
-  if (value !== undefined) return { ...table, [key]: value };
+function without(table, key) {
   const { [key]: _, ...rest } = table;
   return rest;
 }
@@ -39,22 +37,22 @@ const adventure = {
     if (!price || !isCount(op.Count) || price * op.Count > state.Gold) return;
     const owned = (own(state.Pouch, op.Item) ?? 0) + op.Count;
     if (owned > 999) return;
-    return { ...state, Gold: state.Gold - price * op.Count, Pouch: withField(state.Pouch, op.Item, owned) };
+    return { ...state, Gold: state.Gold - price * op.Count, Pouch: { ...state.Pouch, [op.Item]: owned } };
   },
   Use(state, op) {
     const owned = own(state.Pouch, op.Item);
     if (owned !== undefined)
-      return { ...state, Pouch: withField(state.Pouch, op.Item, owned > 1 ? owned - 1 : undefined) };
+      return { ...state, Pouch: owned > 1 ? { ...state.Pouch, [op.Item]: owned - 1 } : without(state.Pouch, op.Item) };
   },
   Advance(state, op) {
     const quest = own(state.Quests, op.Quest);
     if (!quest || quest.Done) return;
     const advanced = { ...quest, Step: quest.Step + 1, Done: quest.Step + 1 >= quest.Steps };
-    return { ...state, Quests: withField(state.Quests, op.Quest, advanced) };
+    return { ...state, Quests: { ...state.Quests, [op.Quest]: advanced } };
   },
   Configure(state, op) {
     if (op.Value === undefined || typeof op.Value !== typeof own(state.Settings, op.Setting)) return;
-    return { ...state, Settings: withField(state.Settings, op.Setting, op.Value) };
+    return { ...state, Settings: { ...state.Settings, [op.Setting]: op.Value } };
   },
 };
 
@@ -68,7 +66,8 @@ function hasRoom(state, name, uid) {
 function withItem(state, name, uid, item) {
   const bag = state.Bags[name];
   const Used = bag.Used + (item ? 1 : 0) - (own(bag.Items, uid) ? 1 : 0);
-  return { ...state, Bags: withField(state.Bags, name, { ...bag, Used, Items: withField(bag.Items, uid, item) }) };
+  const Items = item ? { ...bag.Items, [uid]: item } : without(bag.Items, uid);
+  return { ...state, Bags: { ...state.Bags, [name]: { ...bag, Used, Items } } };
 }
 
 const stash = {
@@ -99,7 +98,7 @@ const stash = {
     const [item, gems] = [findItem(state, op), own(state.Materials, op.Gem) ?? 0];
     if (!item || item.Sockets.length >= 3 || gems < 1) return;
     const set = withItem(state, op.Bag, op.Uid, { ...item, Sockets: [...item.Sockets, op.Gem] });
-    return { ...set, Materials: withField(state.Materials, op.Gem, gems - 1) };
+    return { ...set, Materials: { ...state.Materials, [op.Gem]: gems - 1 } };
   },
   Lock(state, op) {
     const item = findItem(state, op);
@@ -108,7 +107,7 @@ const stash = {
   Gather(state, op) {
     if (typeof op.Material !== "string" || !isCount(op.Count)) return;
     const count = (own(state.Materials, op.Material) ?? 0) + op.Count;
-    return { ...state, Materials: withField(state.Materials, op.Material, count) };
+    return { ...state, Materials: { ...state.Materials, [op.Material]: count } };
   },
 };
 
@@ -133,7 +132,7 @@ function homestead(state, op) {
     Pieces.splice(op.Index - 1, 1);
     Cash += 7;
   } else return;
-  return { ...state, Cash, Plots: withField(state.Plots, op.Plot, { ...plot, Pieces, Edits: plot.Edits + 1 }) };
+  return { ...state, Cash, Plots: { ...state.Plots, [op.Plot]: { ...plot, Pieces, Edits: plot.Edits + 1 } } };
 }
 
 const PERK_COST = { Banner: 400, Forge: 900, Stable: 650, Library: 1200 };
@@ -143,14 +142,14 @@ const guildbank = {
     const member = own(state.Members, op.Member);
     if (!member || !isCount(op.Amount)) return;
     const rewarded = { ...member, Raids: member.Raids + 1, Contributed: member.Contributed + op.Amount };
-    return { ...state, Treasury: state.Treasury + op.Amount, Members: withField(state.Members, op.Member, rewarded) };
+    return { ...state, Treasury: state.Treasury + op.Amount, Members: { ...state.Members, [op.Member]: rewarded } };
   },
   BuyPerk(state, op) {
     const [cost, member] = [own(PERK_COST, op.Perk), own(state.Members, op.Member)];
     if (!cost || !member || member.Rank < 2 || state.Treasury < cost) return;
     const History = [...state.History, { Member: op.Member, Perk: op.Perk }];
     if (History.length > 20) History.shift();
-    const Perks = withField(state.Perks, op.Perk, (own(state.Perks, op.Perk) ?? 0) + 1);
+    const Perks = { ...state.Perks, [op.Perk]: (own(state.Perks, op.Perk) ?? 0) + 1 };
     return { ...state, Treasury: state.Treasury - cost, Perks, History };
   },
 };

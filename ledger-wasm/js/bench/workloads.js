@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { compact, fold } from "ledger-engine";
 import { comparable } from "../tests/support.js";
+import { games } from "./games.js";
 import { load, names } from "./load.js";
 
 const WARM_UP_MS = 1000;
@@ -27,9 +28,14 @@ async function time(work) {
   return samples.toSorted((left, right) => left - right)[SAMPLES >> 1].toPrecision(3);
 }
 
-console.log(
-  "| Workload | Fold, JavaScript | Compact, JavaScript | Fold, Luau | Compact, Luau |\n|---|---|---|---|---|",
-);
+/** What no host could avoid: parsing, and the reducer's own copying. It has no Ledger in it, and freezes nothing. */
+function floor(game, record) {
+  const { Snapshot = game.default, Ops } = JSON.parse(record);
+  return Ops.reduce((state, op) => games[game.name].reducer(state, op) ?? state, Snapshot);
+}
+
+console.log("| Workload | Fold, JS | Compact, JS | Fold, Luau | Compact, Luau | Floor, JS |");
+console.log("|---|---|---|---|---|---|");
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : names) {
   const { record, measure, luau, javascript } = await load(name);
   const [ours, theirs] = [await fold(javascript, record), await fold(luau, record)];
@@ -38,5 +44,6 @@ for (const name of process.argv.length > 2 ? process.argv.slice(2) : names) {
   const row = [name];
   for (const game of [javascript, luau])
     row.push(await time(() => fold(game, record)), await time(() => compact(game, record)));
+  row.push(await time(() => floor(javascript, record)));
   console.log(`| ${row.join(" | ")} |`);
 }

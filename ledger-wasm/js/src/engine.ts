@@ -33,8 +33,9 @@ export function expect<U extends { tag: string }, T extends U["tag"]>(tag: T, fo
 
 function unwrap(result: ResultAnswerCoreError | undefined): Answer {
   if (result?.tag === "Ok") return result.value;
-  if (result) throw new LedgerError(result.value.tag, words.error(result.value));
-  throw new LedgerError("Engine", "the module did not answer at once");
+  if (!result) throw new LedgerError("Engine", "the module did not answer at once");
+  const { tag } = result.value;
+  throw new LedgerError(tag, (tag === "Json" ? "the text cannot be read as JSON: " : "") + words.error(result.value));
 }
 
 /** The module must be loaded before one is made. */

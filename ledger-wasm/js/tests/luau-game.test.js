@@ -73,3 +73,10 @@ test("a source loads with a byte order mark and Windows line endings, and gives 
   );
   assert.deepEqual([game.name, game.ledgerVersion, game.default], ["Trial", "4.0.6", { Count: 0 }]);
 });
+
+test("a copy that a reducer keeps of a book never changes", async () => {
+  const game = await luauGame(source("new.Copy = state._Received"));
+  const named = (Once) => ({ Kind: "Plain", Once, OnceAt: 1 });
+  const { state } = await fold(game, recordOf(named("a"), { Kind: "Try" }, named("b"), named("c")));
+  assert.deepEqual([state.Copy, Object.keys(state._Received).length], [{ "o:a": 1 }, 3]);
+});

@@ -5,8 +5,8 @@ use std::error::Error;
 use walrus::ir::{BinaryOp, Loop, UnaryOp, Value, Visitor, dfs_in_order};
 use walrus::{ConstExpr, InstrLocId, Module, ValType};
 
-/// About a millisecond of Luau.
-const TURNS_PER_TICK: i32 = 200_000;
+/// About 50 µs of ordinary Luau. It is no larger because one turn can copy megabytes.
+const TURNS_PER_TICK: i32 = 10_000;
 
 #[derive(Default)]
 struct Loops(Vec<walrus::ir::InstrSeqId>);

@@ -60,9 +60,13 @@ globals.table = extended(table, {
 	end,
 })
 
-local found = 0
+local NOTHING = {}
+local found = false
 
-local function enter(target: Table, watched: { [Table]: boolean }?)
+local function enter(target: Table, before: Table, watched: { [Table]: boolean }?)
+	if before ~= NOTHING and getmetatable(before) ~= nil then
+		before = NOTHING
+	end
 	if anyShallow and shallow[target] then
 		shallow[target] = nil
 	elseif getmetatable(target) == nil then
@@ -70,13 +74,15 @@ local function enter(target: Table, watched: { [Table]: boolean }?)
 	elseif not pcall(freezeOne, target) then
 		return
 	end
-	for _, child in next, target do
-		if type(child) ~= "table" then
+	for key, child in next, target do
+		-- Comparing is one instruction, where asking whether a table is frozen is a call.
+		local old = before[key]
+		if child == old or type(child) ~= "table" then
 			continue
 		elseif not isFrozen(child) or (anyShallow and shallow[child]) then
-			enter(child, watched)
+			enter(child, if type(old) == "table" then old else NOTHING, watched)
 		elseif watched and watched[child] then
-			found += 1
+			found = true
 		end
 	end
 end
@@ -85,11 +91,12 @@ parts.environment = environment
 parts.globals = globals
 parts.freezeOne = freezeOne
 
--- Freezes every table reachable from `value`. Gives how many places in the new ones hold a `watched` table.
-function parts.freeze(value: any, watched: { [Table]: boolean }?): number
-	found = 0
+-- Freezes every table reachable from `value`, given a state `before` it that is frozen throughout. Gives whether a
+-- `watched` table is now somewhere that it was not.
+function parts.freeze(value: any, before: Table?, watched: { [Table]: boolean }?): boolean
+	found = false
 	if type(value) == "table" and (not isFrozen(value) or shallow[value]) then
-		enter(value, watched)
+		enter(value, before or NOTHING, watched)
 	end
 	return found
 end

@@ -96,6 +96,15 @@ local function writeText(at: number, tag: number, text: string): number
 	return at + 5 + bytes
 end
 
+local function writeNumber(at: number, number: number): number
+	if at + 9 > room then
+		reserve(at, 9)
+	end
+	buffer.writeu8(box, at, NUMBER)
+	buffer.writef64(box, at + 1, number)
+	return at + 9
+end
+
 -- The length of a table whose keys are exactly 1 to n, and otherwise 0.
 local function listLength(source: Table): number
 	if source[1] == nil then
@@ -123,14 +132,12 @@ local function write(at: number, value: any, other: any, depth: number): number
 	local kind = type(value)
 	if kind == "string" then
 		return writeText(at, STRING, value)
+	elseif kind == "number" then
+		return writeNumber(at, value)
 	elseif at + 13 > room then
 		reserve(at, 13)
 	end
-	if kind == "number" then
-		buffer.writeu8(box, at, NUMBER)
-		buffer.writef64(box, at + 1, value)
-		return at + 9
-	elseif kind ~= "table" then
+	if kind ~= "table" then
 		if kind == "boolean" or value == nil or value == ABSENT then
 			buffer.writeu8(box, at, if value == true then TRUE elseif value == false then FALSE else NIL)
 			return at + 1
@@ -156,7 +163,8 @@ local function write(at: number, value: any, other: any, depth: number): number
 	local length = if compared then 0 else listLength(value)
 	at += 13
 	for index = 1, length do
-		at = write(at, value[index], nil, depth + 1)
+		local item = value[index]
+		at = if type(item) == "number" then writeNumber(at, item) else write(at, item, nil, depth + 1)
 	end
 	if length == 0 then
 		local skipsBooks = depth == 0 and withoutBooks
@@ -169,7 +177,13 @@ local function write(at: number, value: any, other: any, depth: number): number
 			else
 				at = write(at, if type(key) == "table" then newproxy() else key, nil, depth)
 			end
-			at = write(at, entry, counterpart, depth + 1)
+			if type(entry) == "string" then
+				at = writeText(at, STRING, entry)
+			elseif type(entry) == "number" then
+				at = writeNumber(at, entry)
+			else
+				at = write(at, entry, counterpart, depth + 1)
+			end
 			fields += 1
 		end
 	end

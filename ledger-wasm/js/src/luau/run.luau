@@ -12,7 +12,8 @@ local ERROR_BYTES_MAX = 500
 -- Why the call on `thread`, whose resume gave `ran` and `result`, gave no table.
 local function failureOf(thread: thread, ran: boolean, result: any): Table
 	if not ran then
-		return { tag = "Threw", value = string.sub(if type(result) == "string" then result else describe(result), 1, ERROR_BYTES_MAX) }
+		local message = if type(result) == "string" then result else describe(result)
+		return { tag = "Threw", value = string.sub(message, 1, ERROR_BYTES_MAX) }
 	elseif coroutine.status(thread) ~= "dead" then
 		return { tag = "Yielded" }
 	end
@@ -47,12 +48,11 @@ end
 -- with, and the op if it may have changed. All run on one coroutine, since a throw or a yield ends the run anyway.
 function parts.reduce(reducer: (Table, Table) -> any, state: Table, ops: { Table }): (Table, Table, Table?, Table?)
 	local books = { rawget(state, "_Received"), rawget(state, "_Held"), rawget(state, "_Booked") }
-	local watched: { [Table]: boolean }?, bookCount = nil, 0
+	local watched: { [Table]: boolean }? = nil
 	for _, book in books do
 		if type(book) == "table" then
 			watched = watched or {};
 			(watched :: Table)[book] = true
-			bookCount += 1
 		end
 	end
 	local report: Table = { plain = 0, aliased = false }
@@ -70,15 +70,14 @@ function parts.reduce(reducer: (Table, Table) -> any, state: Table, ops: { Table
 			local received = not rawequal(rawget(result, "_Received"), books[1])
 			local held = not rawequal(rawget(result, "_Held"), books[2])
 			local booked = not rawequal(rawget(result, "_Booked"), books[3])
-			local changed = received or held or booked
 			if watched then
 				watched[state] = true
 			end
-			if freeze(result, watched) > (if changed then 0 else bookCount) then
+			if freeze(result, state, watched) then
 				report.aliased = true
 			end
 			local edited = isEdited(op, given)
-			if edited or changed then
+			if edited or received or held or booked then
 				report.stop = { tag = "Meddled", books = { received, held, booked } }
 				meddled, asLeft = result, if edited then op else nil
 				break
