@@ -80,7 +80,10 @@ export async function fold<S>(game: Game<S>, record: string): Promise<Folded<S>>
     const packState = () => expect("Value", engine.callNow({ tag: "Pack", state })).value;
     // A state that has to be copied out is measured from that copy, which saves walking it twice.
     const copy = host.borrow ? undefined : packState();
-    const size = expect("Size", engine.callNow(copy ? { tag: "MeasureValue", value: copy } : { tag: "Measure", state })).value;
+    const size = expect(
+      "Size",
+      engine.callNow(copy ? { tag: "MeasureValue", value: copy } : { tag: "Measure", state }),
+    ).value;
     return {
       state: host.borrow && size.tag === "Ok" ? (host.borrow(packState) as S) : game.stateFrom(copy ?? packState()),
       ...(size.tag === "Ok" ? { bytes: size.value } : { bytes: null, unstorable: words.unstorable(size.value) }),
