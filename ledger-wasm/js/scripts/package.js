@@ -1,11 +1,12 @@
 // Builds dist/ from src/ and inspector/.
 import { createHash } from "node:crypto";
-import { copyFile, readFile, writeFile } from "node:fs/promises";
+import { copyFile, readFile, rm, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { build } from "esbuild";
 
 const common = { bundle: true, target: "es2023", loader: { ".luau": "text" }, logLevel: "warning" };
 
+await rm("dist", { recursive: true, force: true });
 await build({
   ...common,
   entryPoints: ["src/index.ts"],

@@ -3,9 +3,14 @@ import { type AnyTable, isTable } from "../value.ts";
 
 /** Freezes a value whose tables were all just unpacked, and so are a tree. */
 export function freezeTree(value: unknown): void {
-  if (typeof value !== "object" || value instanceof Uint8Array) return;
-  if (Array.isArray(value)) for (const item of value) freezeTree(item);
-  else for (const key in value) freezeTree((value as AnyTable)[key]);
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length; index++) if (typeof value[index] === "object") freezeTree(value[index]);
+  } else if (typeof value === "object" && !(value instanceof Uint8Array)) {
+    for (const key in value) {
+      const child = (value as AnyTable)[key];
+      if (typeof child === "object") freezeTree(child);
+    }
+  } else return;
   Object.freeze(value);
 }
 
@@ -15,44 +20,45 @@ export class Freezer {
   watched: readonly unknown[] = [];
   /** Whether one of them turned up in a new place. */
   found = false;
+  /** Whether no array so far has had gaps or named fields. Checking that is slow once an array is frozen. */
+  arraysAreLists = true;
   /** The tables entered that were frozen already. Being frozen says nothing of what is inside. */
   #entered: Set<unknown> | undefined;
 
   freeze(value: unknown, before?: AnyTable): void {
     this.#entered = undefined;
-    if (value === before || !this.#seal(value)) return;
+    if (value === before || !this.#isNew(value)) return;
+    if (Array.isArray(value)) this.arraysAreLists = false;
     // The top is matched by key, so that a book under another name is noticed.
-    for (const key in value) {
+    for (const key in Object.freeze(value)) {
       const child = value[key];
       if (typeof child === "object" && child !== before?.[key]) this.#visit(child, before?.[key]);
     }
   }
 
-  /** Freezes a table, and gives whether it has yet to be entered. */
-  #seal(table: unknown): table is AnyTable {
+  #isNew(table: unknown): table is AnyTable {
     if (!isTable(table)) return false;
     if (this.watched.includes(table)) this.found = true;
-    if (Object.isExtensible(table)) return Boolean(Object.freeze(table));
+    if (Object.isExtensible(table)) return true;
     if (this.#entered?.has(table)) return false;
-    (this.#entered ??= new Set()).add(Object.freeze(table));
+    (this.#entered ??= new Set()).add(table);
     return true;
   }
 
   /** Entries are matched by position, and from the far end too, where they are after an insertion or a removal. */
   #visit(table: unknown, before: unknown): void {
-    if (!this.#seal(table)) return;
-    const entries = valuesOf(table);
+    if (!this.#isNew(table)) return;
+    const entries = Object.values(table);
+    if (Array.isArray(table) && entries.length !== table.length) this.arraysAreLists = false;
+    Object.freeze(table);
     let old: readonly unknown[] | undefined;
     for (let index = 0; index < entries.length; index++) {
       const entry = entries[index];
       if (typeof entry !== "object") continue;
-      old ??= isTable(before) ? valuesOf(before) : [];
+      // V8 copies a frozen array much faster than it indexes one.
+      old ??= this.arraysAreLists && Array.isArray(before) ? [...before] : isTable(before) ? Object.values(before) : [];
       const fromEnd = index + old.length - entries.length;
       if (entry !== old[index] && (fromEnd < 0 || entry !== old[fromEnd])) this.#visit(entry, old[index]);
     }
   }
-}
-
-function valuesOf(table: AnyTable): readonly unknown[] {
-  return Array.isArray(table) && table.length > 0 ? table : Object.values(table);
 }

@@ -22,6 +22,7 @@ export class JavaScriptHost implements ReducerHost {
   readonly #slots: unknown[] = [];
   /** The slots whose values the game's code has not seen. */
   readonly #untouched = new Set<number>();
+  readonly #freezer = new Freezer();
   readonly #tokens = new WeakMap<object, number>();
   /** The tables of each slot's last outline, until their tokens come. */
   readonly #outlined = new Map<number, object[]>();
@@ -58,7 +59,7 @@ export class JavaScriptHost implements ReducerHost {
         return;
       case "Freeze":
         if (this.#untouched.delete(order.slot)) return freezeTree(slots[order.slot]);
-        return new Freezer().freeze(slots[order.slot]);
+        return this.#freezer.freeze(slots[order.slot]);
       case "Patch":
         slots[order.into] = this.#patch(order);
         return;
@@ -105,7 +106,12 @@ export class JavaScriptHost implements ReducerHost {
       case "Migrate":
         return this.#migrate(question);
       case "Reduce": {
-        const { reduced, state, meddled } = reduce(this.#rules.reducer, slots[question.from] as AnyTable, question.ops);
+        const { reduced, state, meddled } = reduce(
+          this.#rules.reducer,
+          slots[question.from] as AnyTable,
+          question.ops,
+          this.#freezer,
+        );
         slots[question.into] = state;
         slots[question.meddled] = meddled;
         return { tag: "Reduced", value: reduced };
@@ -121,6 +127,7 @@ export class JavaScriptHost implements ReducerHost {
   #fill({ slot, path, entries }: Variant<Question, "Fill">): ReducerReply {
     const table = path.reduce(fieldOf, this.#slots[slot]);
     if (!isTable(table) || Object.isFrozen(table)) return { tag: "Failed", value: { tag: "Frozen" } };
+    if (Array.isArray(table)) this.#freezer.arraysAreLists = false;
     const model = path.reduce(fieldOf, this.#rules.model);
     for (const [key, value] of new Unpacker(entries).entries())
       setField(table, key, conform(value, fieldOf(model, key)));
@@ -142,13 +149,14 @@ export class JavaScriptHost implements ReducerHost {
 
   #export(slot: number, form: Form): Uint8Array {
     const state = this.#slots[slot];
-    if (form.tag === "Unlike") return pack(state, { without: BOOK_FIELDS, unlike: this.#slots[form.value] });
+    const packing = { without: BOOK_FIELDS, arraysAreLists: this.#freezer.arraysAreLists };
+    if (form.tag === "Unlike") return pack(state, { ...packing, unlike: this.#slots[form.value] });
     if (form.tag === "Outline") {
       const written: object[] = [];
       this.#outlined.set(slot, written);
-      return pack(state, { without: BOOK_FIELDS, outline: { tokens: this.#tokens, written } });
+      return pack(state, { ...packing, outline: { tokens: this.#tokens, written } });
     }
-    if (!this.#loan || Array.isArray(state)) return pack(state, { without: BOOK_FIELDS });
+    if (!this.#loan || Array.isArray(state)) return pack(state, packing);
     this.#loan.state = state as AnyTable;
     return pack([]);
   }

@@ -5,7 +5,7 @@ import type { Failure, Reduced } from "../generated/messages.ts";
 import { type AnyTable, isTable } from "../value.ts";
 import { pack } from "../wire/pack.ts";
 import { Unpacker } from "../wire/unpack.ts";
-import { Freezer } from "./freeze.ts";
+import type { Freezer } from "./freeze.ts";
 
 const ERROR_CHARACTERS_MAX = 500;
 
@@ -46,9 +46,15 @@ function isAsNoted(op: AnyTable, noted: unknown[], count: number): boolean {
 }
 
 /** Runs `ops` until they end or one is not plain. Gives the state before that op, and the one it `meddled` with. */
-export function reduce(reducer: (state: unknown, op: unknown) => unknown, state: AnyTable, ops: Uint8Array) {
+export function reduce(
+  reducer: (state: unknown, op: unknown) => unknown,
+  state: AnyTable,
+  ops: Uint8Array,
+  freezer: Freezer,
+) {
   const reduced: Reduced = { plain: 0, stop: undefined, aliased: false };
-  const [unpacker, freezer] = [new Unpacker(ops), new Freezer()];
+  const unpacker = new Unpacker(ops);
+  [freezer.watched, freezer.found] = [[], false];
   const books = BOOK_FIELDS.map((field) => state[field]);
   const bookTables = books.filter(isTable);
   const noted: unknown[] = [];

@@ -13,6 +13,8 @@ export interface Packing {
   readonly unlike?: unknown;
   /** Writes a table below the top as its token if it has one, and otherwise adds it to `written` as it closes. */
   readonly outline?: { readonly tokens: WeakMap<object, number>; readonly written: object[] };
+  /** Says that no array in the value has gaps or named fields. */
+  readonly arraysAreLists?: boolean;
   /** Takes each `Uint8Array` as a value that is packed already. */
   readonly nested?: boolean;
 }
@@ -24,12 +26,14 @@ class Packer {
   readonly without: Packing["without"];
   readonly outline: Packing["outline"];
   readonly nested: Packing["nested"];
+  readonly arraysAreLists: Packing["arraysAreLists"];
 
   constructor(out: Writer, packing: Packing) {
     this.out = out;
     this.without = packing.without;
     this.outline = packing.outline;
     this.nested = packing.nested;
+    this.arraysAreLists = packing.arraysAreLists;
   }
 
   value(value: unknown, other: unknown, depth: number): void {
@@ -93,7 +97,7 @@ class Packer {
     }
     if (depth > TEXT_NESTING_MAX || start > PACKED_BYTES_MAX) throw new Overflow();
     const list = Array.isArray(table) && table.length > 0 ? (table as unknown[]) : undefined;
-    if (list && Object.values(list).length !== list.length) {
+    if (list && !this.arraysAreLists && Object.values(list).length !== list.length) {
       return this.text(tag.UNSTORABLE, "an array with gaps or named fields");
     }
 
