@@ -35,7 +35,7 @@ test("an op is refused when the reducer throws, gives nothing or writes to its s
 
 test("a reducer that cannot run here fails the call, and refuses nothing", async () => {
   const endless = () => 1 + endless();
-  for (const reducer of [async (state) => state, endless, () => globalThis.eval("Vector3.zero")]) {
+  for (const reducer of [async (state) => state, endless, () => Vector3.zero]) {
     await assert.rejects(fold(gameWith(reducer), recordOf(earn)), { code: "Halted" });
   }
 });
