@@ -6,7 +6,7 @@ use host_harness::check::{Observation, compare};
 use host_harness::engine::Instance;
 use host_harness::luau::{self, Sandbox};
 use host_harness::{Engine, Game};
-use ledger_core::fold;
+use ledger_core::fold::{self, Guards};
 use ledger_core::record::Record;
 use ledger_core::value::number::{self, NumberText};
 use ledger_core::value::{Packed, Table, Value, View};
@@ -175,6 +175,37 @@ fn the_size_kept_op_by_op_is_that_of_a_full_measure() {
             now(game.run(&mut folded, op));
             prop_assert_eq!(now(folded.state.measure()).ok(), now(folded.state.pack()).view().measure().ok());
         }
+    });
+}
+
+#[test]
+fn compacting_from_a_finished_fold_gives_what_compacting_afresh_does() {
+    let scribbling = "if op.Blob then new.Blob = op.Blob end if new.Blob then buffer.fill(new.Blob, 0, buffer.readu8(new.Blob, 0) + 1) end
+        op.Id ..= op.Suffix or ''
+        if op.Kind == 'Refuse' then return nil end";
+    let game = core_game(&game(scribbling));
+    let ops = [
+        json!({"Kind": "Go"}),
+        json!({"Kind": "Go", "Suffix": "!"}),
+        json!({"Kind": "Refuse"}),
+        json!({"Kind": "__Bump", "Field": "Gold", "Amount": 1}),
+    ];
+    let op = || prop::sample::select(ops.to_vec());
+    proptest!(seeded(300), |(log in vec(op(), 1..4), trial in prop::option::of(op()))| {
+        let snapshot = json!({"Blob": View::Buffer(&[0])});
+        let stored = Record::parse(&record(snapshot, log.into())).unwrap();
+        let state = now(game.fold(&stored)).state;
+        for trial in Record::parse(&record(json!(null), Json::from_iter(trial))).unwrap().ops {
+            drop(now(game.try_op(&state, &trial)));
+        }
+        prop_assert_eq!(now(game.compact_with(&stored, Some(&state), Guards::On)), now(game.compact(&stored, Guards::On)));
+    });
+}
+
+#[test]
+fn a_string_is_as_big_as_its_json() {
+    proptest!(seeded(5000), |(text in "[a-z !#]{0,18}[ -~\x00-\x1f\x7fé]?[a-z\\[\\]]{0,9}")| {
+        prop_assert_eq!(View::from(&*text).measure(), Ok(json!(text).to_string().len() as u64));
     });
 }
 

@@ -5,11 +5,11 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Folded, Game, Refusal, Verdict};
+use super::{Folded, Game, Refusal, State, Verdict};
 use crate::Error;
 use crate::books::{BadName, BookField, Tag};
 use crate::record::{BuiltIn, Oddity, Op, Record};
-use crate::value::{Packed, Unstorable, View};
+use crate::value::{Unstorable, View};
 
 /// Whether a compaction may lose what Ledger 4.0.6 would lose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,11 +69,27 @@ pub enum Obstacle {
 impl Game {
     /// What one compaction makes of `record`, whether or not one is due.
     pub async fn compact(&self, record: &Record, guards: Guards) -> Result<Result<Compaction, Obstacle>, Error> {
+        self.compact_with(record, None, guards).await
+    }
+
+    /// As [`compact`](Self::compact), given the `state` that came of folding `record`, perhaps with its last ops added
+    /// one by one. It spares a second fold if every op simply applied.
+    pub async fn compact_with(
+        &self,
+        record: &Record,
+        state: Option<&State>,
+        guards: Guards,
+    ) -> Result<Result<Compaction, Obstacle>, Error> {
         let (version, floor) = match self.compacted_versions(record, guards) {
             Ok(versions) => versions,
             Err(obstacle) => return Ok(Err(obstacle)),
         };
-        let mut folded = self.start(record).await?;
+        let known = state.filter(|state| state.descent.is_plainly(record.ops.len()));
+        let mut folded = match known {
+            Some(state) => Folded::new(state.clone()),
+            None => self.start(record).await?,
+        };
+        folded.verdicts.resize(known.map_or(0, |_| record.ops.len()), Verdict::Applied);
         if let (Guards::On, Some(book)) = (guards, folded.dropped_books.first()) {
             return Ok(Err(Obstacle::DroppedBook(*book)));
         }
@@ -94,10 +110,13 @@ impl Game {
         if let (1, Some(oldest)) = (folded.verdicts.len(), &held_back) {
             return Ok(Err(Obstacle::Blocked(oldest.clone())));
         }
-        let snapshot = Some(folded.state.pack().await?);
+        let snapshot = folded.state.pack().await?;
+        // A writer has measured its state already, and need not look at all of it again.
+        let bytes = if known.is_some() { folded.state.measure().await? } else { snapshot.view().measure() };
+        let snapshot = Some(snapshot);
         let compacted =
             Record { snapshot, version: Some(version), floor: Some(floor), erased: record.erased, ..Record::default() };
-        Ok(finish(record, compacted, &folded, held_back))
+        Ok(bytes.map_err(Obstacle::Unstorable).and_then(|bytes| finish(record, compacted, bytes, &folded, held_back)))
     }
 
     /// The new `Version` and `Floor`, unless the record must be left whatever its ops do.
@@ -141,11 +160,10 @@ impl Game {
 fn finish(
     old: &Record,
     mut compacted: Record,
+    snapshot_bytes: u64,
     folded: &Folded,
     held_back: Option<HeldBack>,
 ) -> Result<Compaction, Obstacle> {
-    let snapshot = compacted.snapshot.as_ref().map_or(View::Nil, Packed::view);
-    let snapshot_bytes = snapshot.measure().map_err(Obstacle::Unstorable)?;
     let absorbed = folded.verdicts.len() - usize::from(held_back.is_some());
     let mut ops = old.ops.iter().enumerate().map(|(position, op)| folded.op_as_left(position, op));
     let ids: Vec<_> = ops.by_ref().take(absorbed).map(|op| op.view().get("Id")).collect();

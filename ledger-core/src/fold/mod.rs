@@ -2,6 +2,7 @@
 
 mod booking_rules;
 mod compact;
+mod descent;
 mod explain;
 mod game;
 mod run;

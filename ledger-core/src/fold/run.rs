@@ -44,6 +44,8 @@ impl Folded {
     }
 
     fn conclude(&mut self, ruling: Ruling) -> Result<(), Error> {
+        let is_edited = self.edited_ops.last().is_some_and(|(position, _)| *position == self.verdicts.len());
+        self.state.descent.note(1, usize::from(ruling.is_ok() && !is_edited));
         self.verdicts.push(match ruling {
             Ok(()) => Verdict::Applied,
             Err(Interruption::Refused(refusal)) => Verdict::Refused(refusal),
@@ -158,7 +160,7 @@ impl Game {
         let shortcuts = Shortcuts { set_back, outline: folded.wants_size };
         let question =
             Question::Reduce { from, ops: list.finish(), into: after.slot(), meddled: meddled.slot(), shortcuts };
-        let reduced = self.slots.ask_reduced(question).await?;
+        let reduced = self.slots.ask_reduced(question).await.inspect_err(|_| folded.state.descent.note(1, 0))?;
         let plain = reduced.plain as usize;
         if plain > ops.len() || reduced.stop.is_some() == (plain == ops.len()) {
             return Err(unexpected("a verdict for each op"));
@@ -175,6 +177,7 @@ impl Game {
             return folded.conclude(ruling.map_err(Into::into));
         }
         folded.state.set_root(after);
+        folded.state.descent.note(plain, plain);
         folded.verdicts.extend(core::iter::repeat_n(Verdict::Applied, plain));
         folded.stride = if reduced.stop.is_some() { plain + 1 } else { (folded.stride * 2).min(COMPACT_OPS_MAX) };
 

@@ -31,6 +31,7 @@ impl Game {
                 stored.entries().any(|(key, _)| folded.state.books[*field].get(key).is_nil())
             };
             folded.dropped_books = BookField::ALL.into_iter().filter(lost_an_entry).collect();
+            folded.state.descent.note(folded.dropped_books.len(), 0);
         }
         Ok(folded)
     }
@@ -129,6 +130,7 @@ impl Game {
         for field in [BookField::Received, BookField::Held] {
             fresh.books[field] = state.books[field].clone();
         }
+        fresh.descent = state.descent.clone();
         *state = fresh;
         Ok(())
     }

@@ -4,6 +4,7 @@ use alloc::format;
 use alloc::rc::Rc;
 use alloc::vec::Vec;
 
+use super::descent::Descent;
 use crate::Error;
 use crate::books::{Book, BookField, Books};
 use crate::value::{Packed, Unstorable, View, Writer, measure_outline};
@@ -23,6 +24,7 @@ pub struct State {
     pub(super) books: Books,
     /// Its size, if it was measured along with the last op.
     pub(super) bytes: Option<u64>,
+    pub(super) descent: Descent,
 }
 
 /// A whole state as one frozen table at the reducer's host. The table never changes, and stays in its slot for as long
@@ -40,7 +42,14 @@ impl Shown {
 impl State {
     /// A state whose `root` has no book fields.
     pub(super) fn bare(root: Handle, books: Books) -> Self {
-        Self { root, links: Some(Default::default()), numbers: Vec::new(), books, bytes: None }
+        Self {
+            root,
+            links: Some(Default::default()),
+            numbers: Vec::new(),
+            books,
+            bytes: None,
+            descent: Descent::default(),
+        }
     }
 
     /// Its books.

@@ -113,6 +113,21 @@ const ESCAPE_BYTES: [u8; 256] = {
     extra
 };
 
+/// Whether `text` is ASCII that needs no escape, tested eight bytes at a time. It may say no of text under four bytes.
+#[inline(always)]
+fn is_plain(text: &[u8]) -> bool {
+    const ONES: u64 = u64::MAX / 255;
+    let has_below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
+    let has = |word: u64, byte: u8| has_below(word ^ (ONES * u64::from(byte)), 1);
+    let is_plain_word =
+        |word: u64| (word | has_below(word, b' ') | has(word, b'"') | has(word, b'\\')) & (ONES << 7) == 0;
+    if let Some(last) = text.last_chunk() {
+        return text.as_chunks().0.iter().chain([last]).all(|chunk| is_plain_word(u64::from_le_bytes(*chunk)));
+    }
+    let half = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
+    text.first_chunk().zip(text.last_chunk()).is_some_and(|(first, last)| is_plain_word(half(first) << 32 | half(last)))
+}
+
 #[derive(Default)]
 struct Walk {
     /// The first one found. Its path grows backwards as the walk returns.
@@ -171,6 +186,10 @@ impl Walk {
 
     #[inline]
     fn string(&mut self, text: &[u8]) -> u64 {
+        if is_plain(text) { 2 + text.len() as u64 } else { self.string_by_bytes(text) }
+    }
+
+    fn string_by_bytes(&mut self, text: &[u8]) -> u64 {
         let (mut bytes, mut all_bits) = (2 + text.len() as u64, 0);
         for &byte in text {
             bytes += u64::from(ESCAPE_BYTES[usize::from(byte)]);
