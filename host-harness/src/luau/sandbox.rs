@@ -41,6 +41,11 @@ impl Sandbox {
         &self.lua
     }
 
+    /// Makes the scripts that are compiled from now on count each run of a statement, for [`Function::coverage`].
+    pub(super) fn count_statements(&self) {
+        self.lua.set_compiler(Compiler::new().set_coverage_level(1).set_mutable_globals(MUTABLE_GLOBALS));
+    }
+
     /// Compiles a script. `own_globals` become its environment, over the shared ones; errors in it cite `path`.
     pub fn compile(&self, path: &str, source: &[u8], own_globals: Table) -> mlua::Result<Function> {
         compile(&self.lua, &format!("@{path}"), source, own_globals, true)

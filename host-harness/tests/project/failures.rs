@@ -64,11 +64,61 @@ fn a_store_that_failed_to_be_built_leaves_no_default_choice() {
 
 #[test]
 fn an_error_cannot_drive_the_terminal() {
-    assert_says(&outcome("error('\\27[2J')", "", &[]), "not loaded", "\\u{1b}[2J");
+    assert_says(&outcome("error('\\27[2J')", "", &[]), "not loaded", "\\u001b[2J");
 }
 
 #[test]
 fn loading_is_stopped_at_the_memory_limit() {
     let setup = "pcall(function() local all = {} while true do table.insert(all, buffer.create(2^26)) end end)";
     assert_says(&outcome(setup, "", &[]), "not loaded", "memory limit");
+}
+
+const NEEDS_ROBLOX: &str = "for _ in workspace.Map:GetChildren() do end";
+
+/// A game whose `loader` starts the services Map and Shop, of which Shop adds to the store's handlers.
+fn with_services(loader: &str, map: &str, shop: &str) -> String {
+    let shop = format!("local H = require(game.ReplicatedStorage.Shared.Handlers)\n{shop}");
+    let files = [
+        ("shared/Handlers.luau", "local H = { Count = 1 }\nfunction H.Register(n) H.Count = n end\nreturn H"),
+        ("server/Loader.server.luau", loader),
+        ("server/Services/Map.luau", map),
+        ("server/Services/Shop.luau", &shop),
+    ];
+    outcome(SETUP, "return Handlers.Count", &files)
+}
+
+#[test]
+fn a_service_that_its_loader_never_reached_is_an_error() {
+    let loader = "for _, service in script.Parent.Services:GetChildren() do\n\trequire(service)\nend";
+    let shop = "H.Register(2)\nreturn {}";
+    assert_eq!(with_services(loader, "return {}", shop), "2");
+    assert_says(&with_services(loader, "error('boom')", shop), "no store", "Shop.luau:2 adds to it");
+    assert_eq!(with_services(loader, "error('boom')", "print(H.Count)\nreturn {}"), "1");
+    let framework = "require(game.ServerStorage.Knit).AddServices(script.Parent.Services)";
+    assert_says(&with_services(framework, "return {}", shop), "no store", "ServerStorage.Knit");
+}
+
+#[test]
+fn a_service_that_was_not_started_or_was_cut_short_is_an_error() {
+    let loader = "local map, shop = require(script.Parent.Services.Map), require(script.Parent.Services.Shop)\n\
+                  task.spawn(function() map() shop() end)";
+    let service = |first: &str, second: &str| format!("return function()\n\t{first}\n\t{second}\nend");
+    let (idle, register) = (service("", ""), "H.Register(2)");
+    assert_eq!(with_services(loader, &idle, &service(register, NEEDS_ROBLOX)), "2");
+    for obstacle in [NEEDS_ROBLOX, "task.wait(1)"] {
+        assert_says(&with_services(loader, &service(obstacle, ""), &service("", register)), "no store", "Shop.luau");
+        assert_says(&with_services(loader, &idle, &service(obstacle, register)), "no store", "Shop.luau");
+    }
+}
+
+#[test]
+fn a_plug_in_that_the_game_passes_by_or_makes_for_a_player_is_no_error() {
+    let loader = "require(script.Parent.Services.Shop)()";
+    for body in [
+        "if game.RunService:IsStudio() then\n\t\tH.Register(2)\n\tend",
+        "if not game.RunService:IsStudio() then return end\n\tH.Register(2)",
+        "game.Players.PlayerAdded:Connect(function(player)\n\t\tH.Register(player)\n\t\tH.Last = player\n\tend)",
+    ] {
+        assert_eq!(with_services(loader, "return {}", &format!("return function()\n\t{body}\nend")), "1", "{body}");
+    }
 }

@@ -159,3 +159,12 @@ fn each_require_is_recorded_with_the_file_it_led_to() {
         [(1, "@ledger".into(), Target::Ledger { main: None }), (3, "ReplicatedStorage.Shared.Old".into(), old)];
     assert_eq!(found, expected);
 }
+
+#[test]
+fn a_project_inside_a_folder_goes_by_its_own_name() {
+    let files = [
+        ("shared/rbx-maths/default.project.json", r#"{ "name": "Maths", "tree": { "$path": "lib" } }"#),
+        ("shared/rbx-maths/lib/init.lua", "return script.Name"),
+    ];
+    assert_eq!(outcome("local name = require(RS.Shared.Maths)", "return name", &files), "Maths");
+}

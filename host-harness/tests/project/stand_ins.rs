@@ -96,3 +96,14 @@ fn a_fold_that_reaches_a_stand_in_fails_instead_of_refusing_the_op() {
         assert!(matches!(folded, Err(Error::Halted(_))), "{body}");
     }
 }
+
+#[test]
+fn a_folder_that_is_left_to_studio_is_not_taken_to_be_empty() {
+    let files = [("shared/Items/init.meta.json", r#"{ "ignoreUnknownInstances": true }"#)];
+    assert_says(&outcome("", "return #RS.Shared.Items:GetChildren()", &files), "stopped", "Shared.Items");
+}
+
+#[test]
+fn a_library_function_that_only_roblox_has_stops_a_reducer() {
+    assert_says(&outcome("", "pcall(utf8.graphemes, 'name')", &[]), "stopped", "utf8.graphemes");
+}

@@ -88,3 +88,9 @@ fn options_that_ledger_would_refuse_are_refused() {
     let game = load(&folder(&[("a.luau", "return { Name = 'A', Reducer = print, Default = {}, Keys = 1 }")]), "a.luau");
     assert_says(&game.unwrap().game(None).err().unwrap().to_string(), "", "Keys must be");
 }
+
+#[test]
+fn a_module_that_exports_its_reducer_still_gives_the_store_that_it_builds() {
+    let module = store("", "return 1") + "return { Name = 'Service', Default = {}, Reducer = function() return 2 end }";
+    assert_eq!(reduce(load(&place(&[("server/Data.luau", &module)]), "server/Data.luau")), "1");
+}

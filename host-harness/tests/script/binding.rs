@@ -124,3 +124,13 @@ fn odd_arguments_get_the_answers_that_ledger_gives() {
 fn a_misuse_names_the_scripts_own_line() {
     run("local store = open('Main')\nstore:Peek({})").fails_with(1, "test.luau:2: a key must be");
 }
+
+#[test]
+fn odd_arguments_that_ledger_answers_are_answered() {
+    let script = "Ledger.UseMock({ Players = 2.5 })
+        local store = open('Main') store:Load(ann)
+        print(store:Expect(ann):CommitOp(5):Wait())
+        print(store:Get({}), store:IsLoaded({ UserId = -1 }), store:Read({}))
+        print((pcall(store.Get, open('Names', { Keys = 'String' }), ann)))";
+    assert_eq!(run(script).lines(), "false Invalid|nil false nil|false");
+}

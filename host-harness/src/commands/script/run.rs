@@ -10,9 +10,9 @@ use host_harness::datastore::{Mock, MockOptions};
 use host_harness::luau::roblox::{Level, Options, Server, escaped};
 use host_harness::luau::script::{Binding, Original};
 use host_harness::runtime::Runtime;
-use host_harness::store::{Builder, LiveOptions};
+use host_harness::store::Builder;
 
-use crate::commands::datastore_options::{Access, DatastoreOptions};
+use crate::commands::datastore_options::{Access, DatastoreOptions, LiveFlags};
 use crate::commands::game_options::EngineOption;
 use crate::commands::status::Status;
 use crate::commands::terminal::note;
@@ -43,32 +43,18 @@ pub struct Run {
     seed: Option<u64>,
     #[command(flatten)]
     datastore: DatastoreOptions,
-    #[command(flatten)]
-    live: Live,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Writing to a live game")]
-struct Live {
-    /// Let the script write, and load sessions. It cannot be asked first
+    /// Let the script write to a live game, and load sessions there. It cannot be asked first
     #[arg(long)]
     yes: bool,
-    /// The Ledger version of the game's servers [default: from the project's package files]
-    #[arg(long, value_name = "VERSION")]
-    ledger_version: Option<String>,
-    /// Compact keys that are due, which stores for good what your copy of the game makes of them
-    #[arg(long)]
-    compact: bool,
-    /// Write even beside stored ops that your copy of the reducer refuses
-    #[arg(long)]
-    allow_refused_ops: bool,
+    #[command(flatten)]
+    live: LiveFlags,
 }
 
 fn write(level: Level, text: &str) {
     match level {
         // A reader that has gone is no reason to stop the script halfway.
         Level::Print => _ = writeln!(io::stdout(), "{}", escaped(text)),
-        Level::Warn => note(escaped(text)),
+        Level::Warn => note(text),
         Level::Error => note(format_args!("error: {text}")),
     }
 }
@@ -105,16 +91,12 @@ impl Run {
         let runtime = server.runtime();
         let datastore = self.datastore.open(&runtime, Access::Write)?.datastore();
         let is_live = datastore.is_live();
-        let version = self.live.ledger_version.clone().or_else(|| server.ledger_version());
-        let live = LiveOptions {
-            // With no version the core itself writes nothing, not even for a session that was loaded on a mock.
-            ledger_version: version.filter(|_| self.live.yes),
-            compact: self.live.compact,
-            allow_refused_ops: self.live.allow_refused_ops,
-        };
+        let mut live = self.live.options(server.ledger_version());
+        // With no version the core itself writes nothing, not even for a session that was loaded on a mock.
+        live.ledger_version.take_if(|_| !self.yes);
         server.refuse_data_stores("with --db or --universe, only Ledger's own calls reach the datastore")?;
         let binding = Binding::install(server, &self.engine.start()?, datastore, |settings| settings.live(live))?;
-        if is_live && !self.live.yes {
+        if is_live && !self.yes {
             binding.forbid_writes("a script writes to a live game only with --yes");
         }
         // This wakes the runtime in time to see that the script is late.

@@ -1,11 +1,14 @@
 //! Decides whether a script that did not finish may have left a store half set up.
 
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::files;
 use super::resolve::Target;
 use crate::luau::roblox::{Failure, Require};
+
+const GLOBALS: [&str; 2] = ["_G", "shared"];
 
 /// Whether a file's text builds a store.
 pub(in crate::luau) fn declares_store(file: &Path) -> bool {
@@ -15,68 +18,100 @@ pub(in crate::luau) fn declares_store(file: &Path) -> bool {
     !super::is_bundle(source.as_bytes()) && source.lines().any(builds)
 }
 
-/// The first failure that touches the store built by the files in `builders`.
-pub(super) fn first_doubt<'a>(
-    builders: &[PathBuf],
-    requires: &[Require],
-    failures: &'a [Failure],
-) -> Option<&'a Failure> {
-    let mut sources: BTreeSet<&Path> = builders.iter().map(PathBuf::as_path).collect();
-    let mut ahead: Vec<&Path> = sources.iter().copied().filter(|_| !failures.is_empty()).collect();
-    while let Some(file) = ahead.pop() {
-        ahead.extend(required_by(file, requires).map(|(_, module)| module).filter(|module| sources.insert(module)));
-    }
-    failures.iter().find(|failure| {
-        let Some(file) = failure.file.as_deref() else { return false };
-        // A module that became a stand-in is safe to depend on, since a reducer that uses it is stopped.
-        builders.iter().any(|builder| builder == file)
-            || (sources.contains(file) && !failure.replaced)
-            || would_have_changed(file, failure.line, builders, &sources, requires)
-    })
+/// The files that build a store, and the modules that they require.
+pub(super) struct Sources<'a> {
+    builders: &'a [PathBuf],
+    files: BTreeSet<&'a Path>,
+    names: BTreeSet<&'a str>,
+    /// Those of `_G` and `shared` that one of them reads.
+    globals: OnceCell<Vec<&'static str>>,
 }
 
-fn required_by<'a>(file: &Path, requires: &'a [Require]) -> impl Iterator<Item = (usize, &'a Path)> {
-    requires.iter().filter(move |require| require.from == file).filter_map(|require| match &require.target {
-        Target::File(module) => Some((require.line, module.as_path())),
-        _ => None,
-    })
-}
-
-/// Whether a statement of `file` that was never finished acts on one of the store's `sources`, as a plug-in does.
-fn would_have_changed(
-    file: &Path,
-    stopped_at: usize,
-    builders: &[PathBuf],
-    sources: &BTreeSet<&Path>,
-    requires: &[Require],
-) -> bool {
-    let text = files::skim(file);
-    let stems: BTreeSet<_> = sources.iter().map(|source| module_name(source)).collect();
-    let resolved: Vec<_> = required_by(file, requires).filter(|(_, module)| sources.contains(module)).collect();
-    // Each variable that holds a source, and whether that is one that builds the store.
-    let mut variables = Vec::new();
-    for (line, code) in (1..).zip(text.lines()) {
-        let Some((declared, value)) = code.trim_start().strip_prefix("local ").and_then(|c| c.split_once('=')) else {
-            continue;
-        };
-        let module = resolved.iter().find(|(at, _)| *at == line).map(|(_, module)| module_name(module));
-        // A require that was never reached is known only by the last name in it.
-        let unreached = || words(value).last().filter(|name| line >= stopped_at && stems.contains(name));
-        if let Some(module) = module.or_else(|| unreached().filter(|_| value.contains("require"))) {
-            variables
-                .extend(words(declared).next().map(|name| (name, builders.iter().any(|b| module_name(b) == module))));
+impl<'a> Sources<'a> {
+    pub fn of(builders: &'a [PathBuf], requires: &'a [Require]) -> Self {
+        let mut files: BTreeSet<&Path> = builders.iter().map(PathBuf::as_path).collect();
+        let mut ahead = Vec::from_iter(files.iter().copied());
+        while let Some(file) = ahead.pop() {
+            ahead.extend(required_by(file, requires).map(|(_, module)| module).filter(|module| files.insert(module)));
         }
+        let names = files.iter().map(|file| module_name(file)).collect();
+        Self { builders, files, names, globals: OnceCell::new() }
     }
-    let is_read = |global: &&str| sources.iter().any(|source| files::skim(source).contains(&format!("{global}.")));
-    variables.extend(["_G", "shared"].into_iter().filter(is_read).map(|global| (global, false)));
-    text.lines().skip(stopped_at.saturating_sub(1)).any(|code| {
-        let statement = code.trim_start().trim_start_matches("function ").trim_start_matches("table.insert(");
-        // Handlers everywhere call the module that holds a store, so only statements at the top level count there.
-        let acts_on = |&(name, builds): &(&str, bool)| {
-            statement.strip_prefix(name).is_some_and(|rest| rest.starts_with(['.', ':', '[', '(', ',']))
-                && !(builds && code.starts_with(char::is_whitespace))
-        };
-        variables.iter().any(acts_on)
+
+    pub fn has_name(&self, name: &str) -> bool {
+        self.names.contains(name)
+    }
+
+    /// The first failure that touches the store.
+    pub fn first_doubt<'f>(&self, requires: &[Require], failures: &'f [Failure]) -> Option<&'f Failure> {
+        failures.iter().find(|failure| {
+            let Some(file) = failure.file.as_deref() else { return false };
+            // A module that became a stand-in is safe to depend on, since a reducer that uses it is stopped.
+            self.builders.iter().any(|builder| builder == file)
+                || (self.files.contains(file) && !failure.replaced)
+                || self.would_have_changed(file, failure.line, requires)
+        })
+    }
+
+    /// Each variable in the `text` of `file` that holds a source, and whether that is one that builds the store.
+    pub fn holders<'t>(
+        &self,
+        file: &Path,
+        text: &'t str,
+        stopped_at: usize,
+        requires: &[Require],
+    ) -> Vec<(&'t str, bool)> {
+        let resolved: BTreeMap<_, _> = required_by(file, requires).collect();
+        let mut holders = Vec::new();
+        for (line, code) in (1..).zip(text.lines()) {
+            let Some((declared, value)) = code.trim_start().strip_prefix("local ").and_then(|c| c.split_once('='))
+            else {
+                continue;
+            };
+            let module = match resolved.get(&line) {
+                Some(module) => self.files.contains(module).then(|| module_name(module)),
+                // A require that was never reached is known only by the last name in it.
+                None if line >= stopped_at && value.contains("require") => words(value).last(),
+                None => None,
+            };
+            if let Some(module) = module.filter(|module| self.has_name(module)) {
+                let builds = self.builders.iter().any(|builder| module_name(builder) == module);
+                holders.extend(words(declared).next().map(|name| (name, builds)));
+            }
+        }
+        if GLOBALS.iter().any(|global| text.contains(global)) {
+            let is_read =
+                |global: &&str| self.files.iter().any(|file| files::skim(file).contains(&format!("{global}.")));
+            let globals = self.globals.get_or_init(|| GLOBALS.into_iter().filter(is_read).collect());
+            holders.extend(globals.iter().map(|global| (*global, false)));
+        }
+        holders
+    }
+
+    /// Whether a statement of `file` that was never finished acts on one of the sources.
+    fn would_have_changed(&self, file: &Path, stopped_at: usize, requires: &[Require]) -> bool {
+        let text = files::skim(file);
+        let holders = self.holders(file, &text, stopped_at, requires);
+        text.lines().skip(stopped_at.saturating_sub(1)).any(|code| {
+            let statement = code.trim_start().trim_start_matches("function ").trim_start_matches("table.insert(");
+            // Handlers everywhere call the module that holds a store, so only statements at the top level count there.
+            let acts_on = |&(name, builds): &(&str, bool)| {
+                statement.strip_prefix(name).is_some_and(|rest| rest.starts_with(['.', ':', '[', '(', ',']))
+                    && !(builds && code.starts_with(char::is_whitespace))
+            };
+            holders.iter().any(acts_on)
+        })
+    }
+}
+
+/// `requires` are sorted, by the file that made them first.
+fn required_by<'a>(file: &Path, requires: &'a [Require]) -> impl Iterator<Item = (usize, &'a Path)> {
+    let first = requires.partition_point(|require| require.from.as_path() < file);
+    requires[first..].iter().take_while(move |require| require.from == file).filter_map(|require| {
+        match &require.target {
+            Target::File(module) => Some((require.line, module.as_path())),
+            _ => None,
+        }
     })
 }
 

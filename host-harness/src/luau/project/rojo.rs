@@ -1,7 +1,7 @@
 //! Rojo's project files, sourcemaps and meta files.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 use globset::{Glob, GlobSetBuilder};
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::files::{self, name_of, shown};
-use super::tree::{NodeId, Rules, Tree, split_ending};
+use super::tree::{NodeId, Rules, Tree, default_project, project_stem, split_ending};
 
 /// How many project files may each stand for the next.
 const PROJECTS_MAX: usize = 16;
@@ -95,14 +95,22 @@ impl Tree {
         Ok(())
     }
 
+    /// A folder's `init.meta.json` can give it another class, or leave it to be filled in Studio.
+    pub(super) fn apply_folder_meta(&mut self, id: NodeId, folder: &Path) {
+        let node = &mut self.nodes[id];
+        let meta = read_leniently(&folder.join("init.meta.json"), &node.rules);
+        node.open |= meta["ignoreUnknownInstances"] == true;
+        if let Some(class) = meta["className"].as_str().filter(|_| node.file.is_none()) {
+            node.class = class.to_owned();
+        }
+    }
+
     /// Whether a game server starts this instance by itself.
     pub(super) fn starts_on_server(&self, id: NodeId) -> bool {
         let node = self.node(id);
         let Some(file) = node.file.as_ref().filter(|_| node.class == "Script") else { return false };
         let stem = split_ending(name_of(file)).map_or("", |(stem, _)| stem);
-        let meta: Option<PathBuf> =
-            files::confined(&file.with_file_name(format!("{stem}.meta.json")), &node.rules.root).ok();
-        let meta: Value = meta.and_then(|meta| files::parse(&meta).ok()).unwrap_or_default();
+        let meta = read_leniently(&file.with_file_name(format!("{stem}.meta.json")), &node.rules);
         let properties = &meta["properties"];
         let placed = self.lineage(id).any(|above| above.class == "DataModel");
         let runs_here = self.lineage(id).any(|above| matches!(&*above.class, "ServerScriptService" | "Workspace"));
@@ -110,6 +118,21 @@ impl Tree {
         let enabled = properties["Disabled"] != true && properties["Enabled"] != false;
         enabled && (context == "Server" || (context == "Legacy" && (runs_here || !placed)))
     }
+}
+
+/// A JSON file of the project, or null if it is missing or broken.
+fn read_leniently(file: &Path, rules: &Rules) -> Value {
+    let file = Some(file).filter(|file| file.is_file()).and_then(|file| files::confined(file, &rules.root).ok());
+    file.and_then(|file| files::parse(&file).ok()).unwrap_or_default()
+}
+
+/// Rojo names a project that it meets in a folder, such as a Git submodule, after its `name` and not its path.
+pub(super) fn project_name(path: &Path, rules: &Rules) -> Option<String> {
+    if rules.mirror {
+        return None;
+    }
+    let file = if path.is_dir() { default_project(path) } else { project_stem(name_of(path)).map(|_| path.to_owned()) };
+    read_leniently(&file?, rules)["name"].as_str().map(str::to_owned)
 }
 
 /// Whether a project file or sourcemap describes a whole place, not a library.

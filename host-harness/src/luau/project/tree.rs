@@ -8,6 +8,7 @@ use std::rc::Rc;
 use globset::GlobSet;
 
 use super::files::{self, name_of};
+use super::rojo::project_name;
 
 /// Links and nested projects can form loops, which end at these limits.
 const DEPTH_MAX: usize = 100;
@@ -166,6 +167,9 @@ impl Tree {
         if let Some(init) = inits.find(|init| init.is_file()) {
             self.fill(id, &init, projects)?;
         }
+        if !rules.mirror {
+            self.apply_folder_meta(id, &real);
+        }
         // A link back to an enclosing folder would never end.
         if !self.lineage(id).any(|above| above.folder.as_ref() == Some(&real)) {
             self.nodes[id].folder = Some(real);
@@ -183,7 +187,10 @@ impl Tree {
         for path in paths {
             let ignored = |(base, globs): &(PathBuf, GlobSet)| path.strip_prefix(base).is_ok_and(|p| globs.is_match(p));
             if let Some(name) = instance_name(&path, rules.mirror).filter(|_| !rules.ignored.iter().any(ignored)) {
-                let child = self.add(Some(id), name, &rules)?;
+                let own_name = project_name(&path, &rules);
+                let child = self.add(Some(id), own_name.as_deref().unwrap_or(name), &rules)?;
+                // A package's link names its folder, whatever the project inside calls itself.
+                self.by_name.entry((id, name.to_owned())).or_insert(child);
                 // One broken package spoils only itself.
                 if let Err(fault) = self.fill(child, &path, 0) {
                     (self.nodes[child].class, self.nodes[child].fault) = (OPAQUE.to_owned(), Some(fault));

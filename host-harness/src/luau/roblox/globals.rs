@@ -24,6 +24,15 @@ const STOOD_IN_FOR: &str = "Axes CatalogSearchParams CellId ColorSequence ColorS
     Secret SecurityCapabilities SharedTable Stats TweenInfo UniqueId UserSettings ValueCurveKey Vector2int16 \
     Vector3int16 Version loadstring printidentity settings stats version ypcall Delay Spawn Wait ElapsedTime";
 
+/// What Roblox adds to Luau's libraries. Calling nil in their place would look like the reducer's own error.
+const LACKING_FUNCTIONS: [(&str, &str); 5] = [
+    ("utf8", "graphemes"),
+    ("utf8", "nfcnormalize"),
+    ("utf8", "nfdnormalize"),
+    ("debug", "getmemorycategory"),
+    ("debug", "dumpcodesize"),
+];
+
 /// Each global that Roblox adds to Luau's, with the part of the prelude that gives it, or "" for a stand-in.
 pub(in crate::luau) fn roblox_globals() -> impl Iterator<Item = (&'static str, &'static str)> {
     let provided = PROVIDED.into_iter().flat_map(|(part, names)| names.iter().map(move |name| (*name, part)));
@@ -40,6 +49,11 @@ pub(super) fn install(lua: &Lua, host: &Table, state: &Rc<State>) -> mlua::Resul
     let debug: Table = globals.raw_get("debug")?;
     for profiling in ["profilebegin", "profileend", "setmemorycategory", "resetmemorycategory"] {
         debug.raw_set(profiling, lua.create_function(|_, ()| Ok(()))?)?;
+    }
+    for (library, name) in LACKING_FUNCTIONS {
+        let lack =
+            move |lua: &Lua, ()| prelude(lua, "standIn")?.call_function::<Value>("lack", format!("{library}.{name}()"));
+        globals.raw_get::<Table>(library)?.raw_set(name, lua.create_function(lack)?)?;
     }
     // Sandboxing freezes the tables that the globals hold, and these two must stay writable.
     let built = lua.create_table_from([("_G", lua.create_table()?), ("shared", lua.create_table()?)])?;

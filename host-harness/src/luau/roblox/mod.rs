@@ -5,6 +5,7 @@
 
 mod data_stores;
 mod encoding;
+mod escape;
 mod globals;
 mod host;
 mod modules;
@@ -14,8 +15,9 @@ mod threads;
 mod values;
 mod watch;
 
+pub use escape::{escaped, escaped_except};
 pub(super) use globals::roblox_globals;
 pub(super) use host::{call_back, prelude_source};
-pub use report::{Failure, Level, Output, Require, escaped, message_of};
+pub use report::{Failure, Level, Output, Require, message_of};
 pub use server::{Options, Server};
 pub(super) use watch::shown_table;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use mlua::{Function, Lua, MultiValue, ObjectLike, Table, Value};
+use mlua::{Function, Lua, ObjectLike, Table, Value};
 
 use super::host::{Exports, State, prelude};
 use super::report::Require;
@@ -44,14 +44,6 @@ pub(super) fn install(lua: &Lua, host: &Table, state: &Rc<State>) -> mlua::Resul
             let file = node.file.as_ref().map(|file| state.name(file));
             Ok((node.name.clone(), node.class.clone(), full_name, node.parent, node.open, file, node.fault.clone()))
         })
-    })?;
-    // A file's own options win over any store that its requires built.
-    exports.add("returned", |lua, _, (fine, values): (bool, MultiValue)| match values.front() {
-        Some(Value::Table(options)) if fine && options.raw_get::<Value>("Reducer")? != Value::Nil => {
-            let captured = lua.create_table_from([("options", options), ("builders", &lua.create_table()?)])?;
-            super::host::table(lua)?.raw_set("captured", [captured])
-        }
-        _ => Ok(()),
     })
 }
 

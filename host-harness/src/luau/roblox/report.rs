@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use super::escaped;
 use crate::luau::project::Target;
 
 /// Which function wrote a line.
@@ -71,12 +72,4 @@ pub fn message_of(error: &mlua::Error) -> String {
 pub(super) fn to_stderr(_: Level, text: &str) {
     // A closed stderr is no reason to stop the game.
     let _ = writeln!(std::io::stderr(), "{}", escaped(text));
-}
-
-/// Text that cannot drive a terminal.
-pub fn escaped(text: &str) -> String {
-    let is_plain = |letter: char| !letter.is_control() || matches!(letter, '\n' | '\t');
-    text.chars()
-        .map(|letter| if is_plain(letter) { letter.to_string() } else { letter.escape_default().to_string() })
-        .collect()
 }

@@ -1,6 +1,6 @@
 //! One VM with the Roblox environment, on one project.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -167,11 +167,20 @@ impl Server {
         self.host.raw_set("role", role)?;
         let scripts = prelude(self.lua(), "scripts")?;
         for file in files {
-            let done = if role == "entry" { self.host.raw_get("returned")? } else { Value::Nil };
+            let done = if role == "entry" { self.part("capture")?.raw_get("noteReturned")? } else { Value::Nil };
             scripts.call_function::<()>("start", (self.state.name(file), done))?;
         }
         self.state.runtime().run_until(std::future::pending::<()>());
         Ok(())
+    }
+
+    /// Each file that has run, as the function that it was compiled to.
+    pub(in crate::luau) fn chunks(&self) -> mlua::Result<BTreeMap<PathBuf, Function>> {
+        let runs: Vec<Table> = prelude(self.lua(), "scripts")?.raw_get("started")?;
+        let chunk = |run: &Table| {
+            Some((self.state.file(&run.raw_get::<String>("file").ok()?).ok()?, run.raw_get("chunk").ok()?))
+        };
+        Ok(runs.iter().filter_map(chunk).collect())
     }
 
     /// The file that was started last.

@@ -131,6 +131,8 @@ pub fn session_call(binding: &Shared, method: &str, first: &Value, second: &Valu
         "DidApply" => SessionCall::DidApply { name: text("the name", first)? },
         "Log" => SessionCall::Log,
         "Commit" => op(binding, first, second).map(|(kind, fields)| SessionCall::Commit { kind, fields })?,
+        // What is no table has no Id either, which is an answer and not a misuse.
+        "CommitOp" if !first.is_table() => SessionCall::CommitOp { op: View::EMPTY_TABLE.into() },
         "CommitOp" => SessionCall::CommitOp { op: packed(binding, first)? },
         "Flush" => SessionCall::Flush,
         "Compact" => SessionCall::Compact,

@@ -13,7 +13,7 @@ use super::arguments::{self, key};
 use super::binding::{Lease, Leased, Opened, Shared, thrown};
 use crate::datastore::{Mock, MockOptions};
 use crate::luau::roblox::call_back;
-use crate::store::{Delivery, Presence, SessionCall};
+use crate::store::{Delivery, Key, Presence, SessionCall};
 
 struct Exports<'a> {
     binding: &'a Rc<Shared>,
@@ -84,8 +84,10 @@ fn open(binding: &Rc<Shared>, options: Value) -> Result<usize, Error> {
 
 fn use_mock(
     binding: &Rc<Shared>,
-    (players, concurrent_users, throttled): (u32, u32, bool),
+    (players, concurrent_users, throttled): (f64, f64, bool),
 ) -> Result<Option<Table>, Error> {
+    // DIFFERS: the mock counts whole players, so a fraction of one adds nothing to a budget.
+    let (players, concurrent_users) = (players as u32, concurrent_users as u32);
     let mock =
         Mock::new(&binding.server.runtime(), MockOptions { concurrent_users, throttled, ..MockOptions::default() });
     let (clock, own) = (binding.clock.clone(), mock.server(players));
@@ -124,7 +126,12 @@ type Found = (bool, Option<u32>, Option<u32>, Option<Lease>);
 
 fn find(binding: &Rc<Shared>, (store, player): (usize, Value)) -> Result<Found, Error> {
     let Opened { store, host } = binding.store(store)?;
-    Ok(match store.find(key(&player)?)? {
+    let presence = match key(&player).and_then(|player| store.find(player)) {
+        // What is no user id has no session, provided that the store could have answered for one.
+        Err(Error::Misuse(_)) => store.find(Key::Player(1.0)).map(|_| Presence::Absent)?,
+        presence => presence?,
+    };
+    Ok(match presence {
         Presence::Loaded(session) => {
             let (id, lease) = (session.id(), binding.lease(Leased { session, host }));
             (false, Some(id), Some(lease.handle), Some(lease))

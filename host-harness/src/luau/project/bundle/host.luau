@@ -79,6 +79,15 @@ function globals.typeof(value: any): string
 	return typeNames[value] or typeof(value)
 end
 
+-- Roblox adds functions to these. Calling nil in their place would look like the reducer's own error.
+for _, library in { "utf8", "debug" } do
+	globals[library] = setmetatable(table.clone(standard[library]), {
+		__index = function(_, name: any): any
+			return host.use("standIn").lack(`{library}.{name}`, UNCARRIED)
+		end,
+	})
+end
+
 setmetatable(globals, {
 	__index = function(_, name: string): any
 		local part = manifest.globals[name]
@@ -215,17 +224,11 @@ function host.failed(report: any)
 	end
 end
 
-local function noteReturned(fine: boolean, options: any)
-	if fine and type(options) == "table" and rawget(options, "Reducer") ~= nil then
-		host.captured = { { options = options, builders = {} } }
-	end
-end
-
 local function load(): any
 	for _, start in manifest.starts do
 		host.role = start.role
 		for _, file in start.files do
-			host.use("scripts").start(file, if start.role == "entry" then noteReturned else nil)
+			host.use("scripts").start(file, if start.role == "entry" then host.use("capture").noteReturned else nil)
 		end
 		while #timers > 0 do
 			local timer = table.remove(timers, 1) :: any

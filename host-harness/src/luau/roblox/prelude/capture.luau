@@ -69,6 +69,20 @@ local function new(options: any): any
 	return store
 end
 
+-- Takes what the file that was named returned. Options there win over any store that its requires built, but not over
+-- its own call of Ledger.New: a module may export its Reducer for tests.
+function capture.noteReturned(fine: boolean, options: any)
+	if not fine or type(options) ~= "table" or rawget(options, "Reducer") == nil then
+		return
+	end
+	for _, store in host.captured do
+		if table.find(store.builders, host.use("scripts").started[1].file) then
+			return
+		end
+	end
+	host.captured = { { options = options, builders = {} } }
+end
+
 local reasons = {}
 for _, reason in string.split(REASONS, " ") do
 	reasons[reason] = reason
