@@ -8,7 +8,7 @@ use ledger_core::books::BookField;
 use ledger_core::fold::{Explanation, Verdict};
 use ledger_core::record::Record;
 use ledger_core::value::{Change, Packed, diff};
-use ledger_core::world::datastore::Version;
+use ledger_core::world::datastore::{Entry, Version};
 
 use crate::jobs::StatePath;
 use crate::store::{Key, Outcome, Store};
@@ -202,4 +202,10 @@ fn touches(change: &Change, path: &StatePath) -> bool {
     let nest = |inner: Packed, step: &String| Packed::record([(step.as_str(), inner.view())]);
     let [before, after] = [&change.before, &change.after].map(|side| change.path.iter().rfold(side.clone(), nest));
     path.covers(&change.path) || path.find(before.view()) != path.find(after.view())
+}
+
+/// When the key that holds `entry` was erased, if it still has its tombstone.
+pub fn erased_at(entry: &Entry) -> Option<f64> {
+    // Few records have this field, so few are parsed a second time.
+    entry.text.contains("\"Erased\"").then(|| Record::parse(&entry.text).ok()?.erased)?
 }

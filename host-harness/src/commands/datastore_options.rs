@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
-use host_harness::datastore::Sqlite;
 use host_harness::datastore::open_cloud::{self, BaseUrl, OpenCloud, OpenCloudOptions};
 use host_harness::datastore::sqlite::OpenError;
+use host_harness::datastore::{Mock, MockOptions, Sqlite};
+use host_harness::jobs::pull::Bookmark;
 use host_harness::runtime::Runtime;
 use host_harness::store::LiveOptions;
 use ledger_core::world::datastore::Datastore;
 
 use super::config::Config;
+use super::terminal::{describe_time, note};
 
 const DEFAULT_FILE: &str = "ledger.db";
 const KEY_VARIABLE: &str = "ROBLOX_API_KEY";
@@ -83,16 +85,39 @@ pub enum Opened {
     Live { cloud: Rc<OpenCloud>, universe: u64 },
 }
 
+/// Where a write will go. A local store that is not there yet is made only once there is consent.
+pub struct Destination<'a> {
+    options: &'a DatastoreOptions,
+    runtime: &'a Runtime,
+    opened: Option<Opened>,
+}
+
 impl DatastoreOptions {
     /// Opens the datastore. `--db` overrides a universe in ledger.toml.
     pub fn open(&self, runtime: &Runtime, access: Access) -> Result<Opened> {
+        Ok(match self.live_universe()? {
+            Some(universe) => Opened::Live { cloud: self.connect(runtime, universe)?, universe },
+            None => Opened::Local { store: self.open_file(access)?, path: self.file().into() },
+        })
+    }
+
+    /// The datastore for a write to `store`.
+    pub fn destination<'a>(&'a self, runtime: &'a Runtime, store: &str) -> Result<Destination<'a>> {
+        let is_there = self.live_universe()?.is_some() || self.file().exists();
+        let opened = is_there.then(|| self.open(runtime, Access::Read)).transpose()?;
+        opened.iter().try_for_each(|opened| opened.note_copy(store).map(drop))?;
+        Ok(Destination { options: self, runtime, opened })
+    }
+
+    /// The universe, unless the datastore is a local one.
+    fn live_universe(&self) -> Result<Option<u64>> {
         match (&self.db, self.universe.or(Config::load()?.universe)) {
             (Some(_), _) if self.universe.is_some() => bail!("--db and --universe name two datastores: give one"),
-            (None, Some(universe)) => Ok(Opened::Live { cloud: self.connect(runtime, universe)?, universe }),
+            (None, Some(universe)) => Ok(Some(universe)),
             _ => {
                 let for_cloud = self.api_url.is_some() || self.rate.is_some() || self.allow_new_datastore;
                 ensure!(!for_cloud, "--api-url, --rate and --allow-new-datastore need --universe, and no --db");
-                Ok(Opened::Local { store: self.open_file(access)?, path: self.file().into() })
+                Ok(None)
             }
         }
     }
@@ -150,7 +175,46 @@ impl DatastoreOptions {
     }
 }
 
+impl Destination<'_> {
+    /// What the datastore holds now, to rehearse a write on.
+    pub fn as_it_is(&self) -> Rc<dyn Datastore> {
+        let empty = || Rc::new(Mock::new(self.runtime, MockOptions::INSTANT).server(0)) as _;
+        self.opened.as_ref().map_or_else(empty, Opened::datastore)
+    }
+
+    /// Opens the datastore. With [`Access::Read`], one that is not there yet is an error.
+    pub fn open(&self, access: Access) -> Result<Opened> {
+        self.opened.clone().map_or_else(|| self.options.open(self.runtime, access), Ok)
+    }
+
+    /// Opens or makes the datastore, and names it, since a forgotten flag chooses another.
+    pub fn begin_writing(&self) -> Result<Opened> {
+        note(format_args!("writing to {self}"));
+        self.open(Access::Write)
+    }
+}
+
+/// Its name in a sentence.
+impl std::fmt::Display for Destination<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.opened {
+            Some(opened) => opened.fmt(formatter),
+            None => write!(formatter, "a new local store {:?}", self.options.file()),
+        }
+    }
+}
+
 impl Opened {
+    /// If `store` is only a copy of a live one here, says so and gives the pull that made it.
+    pub fn note_copy(&self, store: &str) -> Result<Option<Bookmark>> {
+        let Self::Local { store: local, path } = self else { return Ok(None) };
+        Ok(Bookmark::of(local, store)?.inspect(|pull| {
+            let (origin, time) = (&pull.origin, describe_time(pull.started_at));
+            let gaps = if pull.finished && pull.failed == 0 { "" } else { " that is NOT COMPLETE" };
+            note(format_args!("note: {path:?} is a copy{gaps}, pulled from {origin} from {time} on"));
+        }))
+    }
+
     /// The datastore, for a store to use.
     pub fn datastore(&self) -> Rc<dyn Datastore> {
         match self {

@@ -13,6 +13,7 @@ use ledger_core::world::datastore::Datastore;
 
 use super::scratch::Scratch;
 use super::{JobError, KeyList, Progress, Rehearsal, TALLIED_MAX};
+use crate::history::erased_at;
 use crate::runtime::Runtime;
 use crate::store::{Concern, Denial, Key, Ledger, LiveOptions, Outcome, Store};
 use crate::{Engine, Game};
@@ -48,6 +49,8 @@ pub struct Row {
     pub changes: Vec<Change>,
     /// In a rehearsal, whether the key holds nothing yet.
     pub is_new: bool,
+    /// In a rehearsal, whether the key was erased, so that the op would put data back on it.
+    pub is_erased: bool,
     /// Whether its log is due for a compaction that was not allowed.
     pub compaction_due: bool,
 }
@@ -136,6 +139,7 @@ impl Bulk<'_> {
         }
         let ledger = Ledger::builder_sharing(self.runtime, datastore).live(self.live.clone()).start(self.engine)?;
         let (store, mut keys) = (ledger.open(self.game)?, self.keys.keys());
+        let mut is_first = true;
         loop {
             let batch: Vec<_> = keys.by_ref().take(KEYS_AT_ONCE).collect::<Result<_, _>>()?;
             if batch.is_empty() {
@@ -143,8 +147,10 @@ impl Bulk<'_> {
                 return Ok(());
             }
             let rows = self.runtime.block_on(join_all(batch.iter().map(|key| work(&store, key))));
-            // When every key is turned down, the fault is the credential's or the store name's.
-            let all_rejected = rows.iter().all(|row| matches!(row, Err(Error::Rejected(_))));
+            // When every key is turned down, the fault is the credential's or the store name's. The few keys
+            // at the end of a list do not show that.
+            let is_telling = std::mem::take(&mut is_first) || batch.len() == KEYS_AT_ONCE;
+            let all_rejected = is_telling && rows.iter().all(|row| matches!(row, Err(Error::Rejected(_))));
             let is_fatal = |error: &&Error| all_rejected || matches!(error, Error::Misuse(_) | Error::Engine(_));
             let fatal = rows.iter().filter_map(|row| row.as_ref().err()).find(is_fatal).cloned();
             for (key, row) in batch.iter().zip(rows).filter(|(_, row)| fatal.is_none() || row.is_ok()) {
@@ -160,12 +166,13 @@ impl Bulk<'_> {
 
     async fn try_on(&self, store: &Store, key: &str) -> Result<Row, Error> {
         let typed = || Key::typed(key, self.game.definition().keys);
-        let is_new = match store.stored(typed()).await?.result {
-            Ok(entry) => entry.is_none(),
+        let entry = match store.stored(typed()).await?.result {
+            Ok(entry) => entry,
             Err(denial) => return Ok(Row::new(key, Fate::Denied(denial))),
         };
+        let (is_new, is_erased) = (entry.is_none(), entry.as_ref().and_then(erased_at).is_some());
         let before = store.peek(typed()).await?.result;
-        let mut row = Row { is_new, ..Row::of(key, self.edit(store, key).await?) };
+        let mut row = Row { is_new, is_erased, ..Row::of(key, self.edit(store, key).await?) };
         if let (Fate::Applied, Ok(before)) = (&row.fate, before)
             && let Ok(after) = store.peek(typed()).await?.result
         {
@@ -179,7 +186,7 @@ impl Bulk<'_> {
 
 impl Row {
     fn new(key: &str, fate: Fate) -> Self {
-        Self { key: key.into(), fate, changes: Vec::new(), is_new: false, compaction_due: false }
+        Self { key: key.into(), fate, changes: Vec::new(), is_new: false, is_erased: false, compaction_due: false }
     }
 
     fn of(key: &str, outcome: Outcome<()>) -> Self {

@@ -14,6 +14,8 @@ use crate::datastore::sqlite::{Condition, Imported};
 pub struct Bookmark {
     /// What the store was copied from.
     pub origin: String,
+    /// The flags with which a command reaches it.
+    pub flags: Vec<String>,
     /// When the pull began, in seconds since 1970.
     pub started_at: f64,
     /// Whether it reached the end.
@@ -84,6 +86,12 @@ impl<'a> Pull<'a> {
         };
         let records = list(store)?;
         Ok(Self { remote, keys: [list(&datastores[0])?, records], datastores, bookmark })
+    }
+
+    /// Has the copy remember the `flags` with which a command reaches its origin.
+    pub fn reached_with(mut self, flags: Vec<String>) -> Self {
+        self.bookmark.flags = flags;
+        self
     }
 
     /// The values that an earlier run of this pull copied.

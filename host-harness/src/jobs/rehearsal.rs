@@ -14,17 +14,33 @@ pub struct Rehearsal {
     runtime: Runtime,
     real: Rc<dyn Datastore>,
     values: RefCell<BTreeMap<Place, Option<Entry>>>,
+    replaced: RefCell<Vec<(Place, Option<Entry>)>>,
 }
 
 impl Rehearsal {
     /// A rehearsal on `real`, which it never writes to.
     pub fn new(runtime: &Runtime, real: Rc<dyn Datastore>) -> Self {
-        Self { runtime: runtime.clone(), real, values: RefCell::default() }
+        Self { runtime: runtime.clone(), real, values: RefCell::default(), replaced: RefCell::default() }
     }
 
     /// Forgets all that was read and written.
     pub fn clear(&self) {
         self.values.take();
+        self.replaced.take();
+    }
+
+    /// Each key that was written or removed, in the order of its first change, with what it really holds.
+    pub fn replaced(&self) -> Vec<(Place, Option<Entry>)> {
+        self.replaced.borrow().clone()
+    }
+
+    /// Changes a key that has been read.
+    fn replace(&self, place: Place, entry: Option<Entry>) {
+        let before = self.values.borrow_mut().insert(place.clone(), entry).flatten();
+        let mut replaced = self.replaced.borrow_mut();
+        if replaced.iter().all(|(noted, _)| *noted != place) {
+            replaced.push((place, before));
+        }
     }
 }
 
@@ -50,14 +66,17 @@ impl Datastore for Rehearsal {
                 return Ok(Written::Conflict);
             }
             let stamp = Stamp { tag: tag.unwrap_or_default() + "+", written_at: self.runtime.unix_time() };
-            self.values.borrow_mut().insert(place, Some(Entry { text, stamp: stamp.clone() }));
+            self.replace(place, Some(Entry { text, stamp: stamp.clone() }));
             Ok(Written::Stored(stamp))
         })
     }
 
     fn remove(&self, place: Place) -> Reply<'_, ()> {
-        self.values.borrow_mut().insert(place, None);
-        Box::pin(async { Ok(()) })
+        Box::pin(async move {
+            self.read(place.clone(), Intent::Read).await?;
+            self.replace(place, None);
+            Ok(())
+        })
     }
 
     fn read_version(&self, place: Place, version: String) -> Reply<'_, Option<String>> {

@@ -44,7 +44,7 @@ fn every_command_has_an_example_and_json_and_is_completed() {
     let desk = Desk::local();
     let run = |words: [&str; 2]| Ran::of(&mut desk.exactly(&words.map(String::from)));
     let commands = "peek inspect explain history did-apply edit transfer tx reserve confirm release grant bump total \
-                    resettle reset erase serve";
+                    resettle compact-key reset erase serve";
     let commands: Vec<_> = commands.split(' ').collect();
     for command in &commands {
         run([command, "--help"]).ends(0, &["--json", &format!("\n  ledger {command} ")]);

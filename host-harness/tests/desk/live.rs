@@ -90,3 +90,28 @@ fn an_unfinished_write_prints_a_command_that_a_shell_can_run_again() {
     again().ends(0, &["already applied"]);
     assert_eq!([&desk.state(&quoted)["Gold"], &desk.state("bob")["Gold"]], [70, 130]);
 }
+
+#[test]
+fn a_write_names_its_datastore_even_with_yes() {
+    let desk = Desk::local();
+    desk.run("edit alice Earn Amount=5 --yes").ends(0, &["writing to a new local store \"ledger.db\""]);
+    desk.run("edit alice Earn Amount=5 --yes").ends(0, &["writing to the local store \"ledger.db\""]);
+}
+
+#[test]
+fn compact_key_asks_first_and_keeps_the_state() {
+    let desk = Desk::live("");
+    desk.put("alice", json!({ "Ops": [earn("a:1", 5)] }));
+    desk.run("compact-key alice").ends(2, &["its state stays the same", "pass --yes"]);
+    assert!(!desk.stored("alice").unwrap().contains("Snapshot"));
+    desk.write("compact-key alice");
+    assert!(!desk.stored("alice").unwrap().contains("Earn"));
+    assert_eq!(desk.state("alice")["Gold"], 105);
+}
+
+#[test]
+fn a_name_that_is_used_for_another_op_says_why_nothing_happened() {
+    let desk = Desk::local();
+    desk.write("edit alice Give Item=Sword --once ticket");
+    desk.run("edit alice Give Item=Shield --once ticket --yes").ends(0, &["already applied", "a name of its own"]);
+}

@@ -93,7 +93,7 @@ fn a_mending_command_is_quoted_for_the_shell() {
     let words = |line: &Value| shlex::split(line["mend"].as_str().unwrap()).unwrap();
     assert_eq!(words(&lines[0]), ["ledger", "resettle", "--db", "ledger.db", "--", "-a"]);
     assert_eq!(words(&lines[1]), ["ledger", "resettle", "it's $(x)", "--db", "ledger.db"]);
-    assert_eq!(lines[2]["mend"], Value::Null);
+    assert_eq!(lines[2]["mend"], r"ledger resettle $'z\u001b[2J' --db ledger.db");
     assert!(!desk.run("audit").out.contains('\u{1b}'));
 }
 

@@ -1,10 +1,10 @@
 use std::io::{BufRead, BufReader};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use host_harness::datastore::emulator::Faults;
 use serde_json::json;
 
-use crate::support::{ADVENTURE, Desk};
+use crate::support::{ADVENTURE, Desk, Ran};
 
 const SPEND: &str = "bulk Spend Amount=30 --keys keys.csv --once fee";
 
@@ -123,4 +123,35 @@ fn a_field_is_read_as_it_was_meant_or_refused() {
     for field in unclear.into_iter().chain(["V=", "V", "V=1 V=2", "Id=5", "Once=x", "V={oops", "--fields [1]"]) {
         set(field).exits(2);
     }
+}
+
+#[test]
+fn a_dry_run_points_out_keys_that_were_erased() {
+    let desk = with_three_keys();
+    desk.run("erase 1 --yes").exits(0);
+    desk.run(&format!("{SPEND} --dry-run")).says("erased key\"\n2,").says("would hold data again: 1");
+}
+
+#[test]
+fn a_key_that_is_turned_down_has_its_row_even_when_it_is_the_last() {
+    let desk = with_three_keys();
+    desk.write("game.luau", ADVENTURE.replace("Balance =", "Keys = 'String', Balance ="));
+    desk.write("keys.csv", "id\na\nb\nc\nd\ne\nf\ng\nh\n..\n");
+    let (_emulator, live) = desk.serve(Faults::default());
+    desk.run(&format!("{SPEND} {live} --ledger-version 4.0.6 --dry-run")).exits(1).says("..,failed");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_run_that_is_cut_short_prints_a_command_that_keeps_its_name_exactly() {
+    let desk = with_three_keys();
+    let file = rusqlite::Connection::open(desk.path("ledger.db")).unwrap();
+    let outage = "BEFORE INSERT ON versions BEGIN SELECT RAISE(ABORT, 'down'); END";
+    file.execute_batch(&format!("CREATE TRIGGER outage {outage}")).unwrap();
+    let first = desk.run("bulk Earn Amount=1 --keys keys.csv --once 'a\tb' --yes").exits(2);
+    let command = first.err.lines().find_map(|line| line.strip_prefix("safe to run again: ")).unwrap();
+    file.execute_batch("DROP TRIGGER outage").unwrap();
+    Ran::of(Command::new("bash").args(["-c", command]).current_dir(desk.path("."))).exits(0);
+    desk.run("bulk Earn Amount=1 --keys keys.csv --once 'a\tb' --yes").exits(0);
+    assert_eq!(gold(&desk), [51, 11, 101]);
 }

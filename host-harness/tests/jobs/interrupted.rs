@@ -64,7 +64,7 @@ fn nothing_is_accused_while_under_way_and_resettling_mends_what_is_left_with_the
             "after {landed} writes"
         );
         let store = open(&runtime, &mock);
-        for finding in found.iter().filter(|finding| finding.kind.is_resettled()) {
+        for finding in found.iter().filter(|finding| finding.mend == Some(audit::Mend::Resettle)) {
             drop(runtime.block_on(store.resettle(Key::typed(&finding.key, store.definition().keys))));
         }
         let (left, supply) = audit(&runtime, &mock);

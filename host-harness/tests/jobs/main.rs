@@ -6,6 +6,7 @@ mod diff;
 mod export;
 mod interrupted;
 mod key_lists;
+mod mending;
 #[path = "../../../benches/src/bin/generate_store/planted.rs"]
 mod planted;
 mod pull;

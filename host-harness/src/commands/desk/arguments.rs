@@ -35,7 +35,7 @@ pub fn key_in(store: &Definition, text: &str) -> Result<Key> {
 }
 
 pub fn kind(text: &str) -> Result<String, &'static str> {
-    if text.contains('=') { Err("this is a field, and the key and the op's kind come first") } else { Ok(text.into()) }
+    if text.contains('=') { Err("this is a field, and the op's kind comes before its fields") } else { Ok(text.into()) }
 }
 
 pub fn amount(text: &str) -> Result<f64, String> {

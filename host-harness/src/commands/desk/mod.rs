@@ -1,6 +1,6 @@
 //! The support desk's commands: one call of Ledger's each, on a local store or a live game.
 
-mod arguments;
+pub mod arguments;
 mod completions;
 mod history;
 mod preview;
@@ -39,6 +39,7 @@ pub enum Command {
     Bump(writes::Bump),
     Total(reads::Total),
     Resettle(writes::Resettle),
+    CompactKey(writes::CompactKey),
     Reset(writes::Reset),
     Erase(writes::Erase),
     Serve(serve::Serve),
@@ -62,6 +63,7 @@ impl Command {
             Self::Bump(command) => command.run(),
             Self::Total(command) => command.run(),
             Self::Resettle(command) => command.run(),
+            Self::CompactKey(command) => command.run(),
             Self::Reset(command) => command.run(),
             Self::Erase(command) => command.run(),
             Self::Serve(command) => command.run(),

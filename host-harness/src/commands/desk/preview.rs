@@ -1,20 +1,19 @@
 //! What a call would do, found by making it on a datastore that keeps its writes to itself.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use anyhow::Result;
-use host_harness::history::notable;
+use host_harness::history::{erased_at, notable};
 use host_harness::jobs::Rehearsal;
 use host_harness::store::{LiveOptions, Outcome, Reason, Store, StoreCall};
 use host_harness::{Error, Folded, Folder};
 use ledger_core::fold::Warning;
 use ledger_core::record::{BuiltIn, Record};
 use ledger_core::value::{Change, Packed, diff};
-use ledger_core::world::datastore::{Datastore, Entry, Intent, KeyPage, Place, Reply, Version, Written};
+use ledger_core::world::datastore::{Datastore, Entry, Intent, Place};
 use serde_json::{Value as Json, json};
 
-use super::report::{changes_json, erased_at};
+use super::report::changes_json;
 use super::setup::Desk;
 use crate::commands::terminal::describe_change;
 
@@ -37,15 +36,15 @@ pub struct Effect {
 impl Preview {
     /// Costs one read of each key that `call` uses.
     pub fn of(desk: &Desk, real: Rc<dyn Datastore>, live: LiveOptions, call: &StoreCall) -> Result<Self> {
-        let watched = Rc::new(Watched { inner: Rehearsal::new(&desk.runtime, real), replaced: RefCell::default() });
-        let store = desk.open(watched.clone(), live)?;
-        let mut outcome = desk.runtime.block_on(store.call(call.clone()))?.try_map(|_| Ok::<_, Error>(()))?;
+        let rehearsal = Rc::new(Rehearsal::new(&desk.runtime, real));
+        let store = desk.open(rehearsal.clone(), live)?;
+        let mut outcome = desk.make(&store, call)?;
         outcome.already_applied |= outcome.reason() == Some(Reason::Refused) && was_granted(desk, &store, call)?;
-        let replaced = watched.replaced.take();
+        let replaced = rehearsal.replaced();
         let (writes, mut effects) = (!replaced.is_empty(), Vec::new());
         for (place, before) in replaced {
             let Some(game) = desk.game(&place.datastore) else { continue };
-            let after = desk.runtime.block_on(watched.read(place.clone(), Intent::Read))?;
+            let after = desk.runtime.block_on(rehearsal.read(place.clone(), Intent::Read))?;
             effects.push(Effect::between(&desk.folder(game)?, place, before, after)?);
         }
         Ok(Self { outcome, writes, effects })
@@ -102,53 +101,5 @@ impl Effect {
         let rows = self.remark.clone().into_iter().chain(unchanged).chain(self.changes.iter().map(describe_change));
         let title = format!("{} {:?}{standing}", self.place.datastore, self.place.key);
         [title].into_iter().chain(rows.map(|row| format!("  {row}"))).collect()
-    }
-}
-
-/// Notes what each key held before it was first written.
-struct Watched {
-    inner: Rehearsal,
-    replaced: RefCell<Vec<(Place, Option<Entry>)>>,
-}
-
-impl Watched {
-    fn noting<'a, T: 'a>(&'a self, place: Place, change: impl FnOnce(Place) -> Reply<'a, T> + 'a) -> Reply<'a, T> {
-        Box::pin(async move {
-            let before = self.read(place.clone(), Intent::Read).await?;
-            if self.replaced.borrow().iter().all(|(noted, _)| *noted != place) {
-                self.replaced.borrow_mut().push((place.clone(), before));
-            }
-            change(place).await
-        })
-    }
-}
-
-impl Datastore for Watched {
-    fn is_live(&self) -> bool {
-        self.inner.is_live()
-    }
-
-    fn read(&self, place: Place, intent: Intent) -> Reply<'_, Option<Entry>> {
-        self.inner.read(place, intent)
-    }
-
-    fn write(&self, place: Place, text: String, expected: Option<String>) -> Reply<'_, Written> {
-        self.noting(place, |place| self.inner.write(place, text, expected))
-    }
-
-    fn remove(&self, place: Place) -> Reply<'_, ()> {
-        self.noting(place, |place| self.inner.remove(place))
-    }
-
-    fn read_version(&self, place: Place, version: String) -> Reply<'_, Option<String>> {
-        self.inner.read_version(place, version)
-    }
-
-    fn list_versions(&self, place: Place, limit: u32) -> Reply<'_, Vec<Version>> {
-        self.inner.list_versions(place, limit)
-    }
-
-    fn list_keys(&self, datastore: String, cursor: Option<String>, limit: u32) -> Reply<'_, KeyPage> {
-        self.inner.list_keys(datastore, cursor, limit)
     }
 }

@@ -1,6 +1,7 @@
 //! `ledger peek`, `inspect`, `did-apply` and `total`
 
 use anyhow::Result;
+use host_harness::history::erased_at;
 use host_harness::store::{Job, Key, Outcome, Store};
 use ledger_core::value::Value;
 use serde_json::{Value as Json, json};
@@ -105,7 +106,7 @@ fn read_key<T: Into<Value> + 'static>(
         Err(denial) => return print(Outcome::<T>::from(Err(denial)), setup, field, Json::Null),
     };
     let outcome = desk.runtime.block_on(call(&store, key))?;
-    let erased = entry.as_ref().and_then(report::erased_at).map(describe_time);
+    let erased = entry.as_ref().and_then(erased_at).map(describe_time);
     if entry.is_none() {
         report::note_missing(desk.store_name(), text, missing);
     } else if let Some(erased) = &erased {

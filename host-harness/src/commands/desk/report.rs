@@ -3,9 +3,7 @@
 use std::io;
 
 use host_harness::store::{Concern, Denial, Notice, Outcome, Reason};
-use ledger_core::record::Record;
 use ledger_core::value::Change;
-use ledger_core::world::datastore::Entry;
 use serde_json::{Value as Json, json};
 
 use crate::commands::status::Status;
@@ -22,21 +20,26 @@ impl Retry {
         Self(words)
     }
 
-    /// The command as a shell reads it.
-    fn line(&self) -> String {
-        let quote = |word: &String| match shlex::try_quote(word) {
-            Ok(quoted) if plain(word) == *word => quoted.into_owned(),
-            // A control character may not reach the terminal, and only in these quotes does its escape mean itself.
-            _ => format!("$'{}'", plain(&word.replace('\\', r"\\").replace('\'', r"\'"))),
-        };
-        self.0.iter().map(quote).collect::<Vec<_>>().join(" ")
+    /// Says the command.
+    pub fn say(&self) {
+        note(format_args!("safe to run again: {}", shell_line(&self.0)));
     }
 
     /// Says the command, and adds it to `answer`.
     pub fn tell(&self, answer: &mut Json) {
-        note(format_args!("safe to run again: {}", self.line()));
-        answer["retry"] = json!({ "command": self.line(), "arguments": self.0[1..] });
+        self.say();
+        answer["retry"] = json!({ "command": shell_line(&self.0), "arguments": self.0[1..] });
     }
+}
+
+/// `words` as bash and zsh read them.
+pub fn shell_line(words: &[String]) -> String {
+    let quote = |word: &String| match shlex::try_quote(word) {
+        Ok(quoted) if plain(word) == *word => quoted.into_owned(),
+        // A control character may not reach the terminal, and only in these quotes does its escape mean itself.
+        _ => format!("$'{}'", plain(&word.replace('\\', r"\\").replace('\'', r"\'"))),
+    };
+    words.iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
 /// The fields of a JSON answer that is `denial`.
@@ -89,12 +92,6 @@ fn denied_read(denial: &Denial, json: bool) -> io::Result<Status> {
 /// Says that a key holds nothing, and what `follows` from that.
 pub fn note_missing(store: &str, key: &str, follows: &str) {
     note(format_args!("note: {store:?} has no key {key:?}, so {follows}"));
-}
-
-/// When the key that holds `entry` was erased, if it still has its tombstone.
-pub fn erased_at(entry: &Entry) -> Option<f64> {
-    // Few records have this field, so few are parsed a second time.
-    entry.text.contains("\"Erased\"").then(|| Record::parse(&entry.text).ok()?.erased)?
 }
 
 pub fn changes_json(changes: &[Change]) -> serde_json::Result<Json> {

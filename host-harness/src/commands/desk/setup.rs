@@ -5,13 +5,16 @@ use std::rc::Rc;
 use anyhow::Result;
 use host_harness::jobs::Rehearsal;
 use host_harness::runtime::Runtime;
-use host_harness::store::{Key, Ledger, LiveOptions, Store};
-use host_harness::{Engine, Folder, Game};
+use host_harness::store::{Key, Ledger, LiveOptions, Outcome, Reason, Store, StoreCall};
+use host_harness::{Engine, Error, Folder, Game};
 use ledger_core::world::datastore::Datastore;
 
 use super::arguments::key_in;
 use crate::commands::datastore_options::{Access, DatastoreOptions};
 use crate::commands::game_options::{GameOptions, Loaded};
+
+/// A bound, since a player who is in the game can change a busy key for ever.
+const RESETTLE_PASSES_MAX: usize = 32;
 
 #[derive(clap::Args)]
 pub struct Setup {
@@ -42,8 +45,9 @@ impl Setup {
     /// A store that cannot write, and that reads each key once however often it is asked.
     pub fn reader(&self) -> Result<(Desk, Store)> {
         let desk = self.load()?;
-        let real = self.datastore.open(&desk.runtime, Access::Read)?.datastore();
-        let store = desk.open(Rc::new(Rehearsal::new(&desk.runtime, real)), LiveOptions::default())?;
+        let opened = self.datastore.open(&desk.runtime, Access::Read)?;
+        opened.note_copy(desk.store_name())?;
+        let store = desk.open(Rc::new(Rehearsal::new(&desk.runtime, opened.datastore())), LiveOptions::default())?;
         Ok((desk, store))
     }
 }
@@ -64,6 +68,26 @@ impl Desk {
 
     pub fn folder(&self, game: &Game) -> Result<Folder> {
         Ok(Folder::new(&self.engine, game)?)
+    }
+
+    /// Makes `call`. One pass of `Resettle` is `Busy` if it ends a reservation or has over 32 things to finish, and no
+    /// sweep comes after a command, so that call is repeated for as long as it changes the key.
+    pub fn make(&self, store: &Store, call: &StoreCall) -> Result<Outcome<()>, Error> {
+        let pass = || self.runtime.block_on(store.call(call.clone()))?.try_map(|_| Ok::<_, Error>(()));
+        let (mut outcome, mut last) = (pass()?, None);
+        let StoreCall::Resettle { key } = call else { return Ok(outcome) };
+        for _ in 1..RESETTLE_PASSES_MAX {
+            if outcome.reason() != Some(Reason::Busy) {
+                break;
+            }
+            let stored = self.runtime.block_on(store.stored(key.clone()))?.result.ok().flatten();
+            let text = stored.map(|entry| entry.text);
+            if text == last {
+                break;
+            }
+            (outcome, last) = (pass()?, text);
+        }
+        Ok(outcome)
     }
 
     /// The chosen store on a new server, which has a random node name of its own.

@@ -1,4 +1,4 @@
-//! `ledger edit`, `transfer`, `bump`, `resettle`, `reset` and `erase`
+//! `ledger edit`, `transfer`, `bump`, `resettle`, `compact-key`, `reset` and `erase`
 
 use anyhow::Result;
 use host_harness::store::StoreCall;
@@ -65,9 +65,18 @@ pub struct Bump {
 
 /// Finish a key's parked transactions, lapsed reservations and stranded transfers
 #[derive(clap::Args)]
-#[command(after_help = "It is Busy while any remain, and also when it has just ended a reservation.\n\n\
-                        Example:\n  ledger resettle alice")]
+#[command(after_help = "It is Busy while any remain, or a reservation is open.\n\nExample:\n  ledger resettle alice")]
 pub struct Resettle {
+    #[command(flatten)]
+    key: KeyArgument,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+/// Fold a key's log into its snapshot now. This stores what your copy of the game makes of it, for good
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  ledger compact-key alice")]
+pub struct CompactKey {
     #[command(flatten)]
     key: KeyArgument,
     #[command(flatten)]
@@ -140,6 +149,13 @@ impl Resettle {
     pub fn run(self) -> Result<Status> {
         let desk = self.writing.setup.load()?;
         self.writing.run(&desk, StoreCall::Resettle { key: desk.key(&self.key.text)? }, &Name::default())
+    }
+}
+
+impl CompactKey {
+    pub fn run(self) -> Result<Status> {
+        let desk = self.writing.setup.load()?;
+        self.writing.run(&desk, StoreCall::Compact { key: desk.key(&self.key.text)? }, &Name::default())
     }
 }
 

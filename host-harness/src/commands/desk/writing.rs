@@ -3,20 +3,16 @@
 //! A call leaves nothing for later that only this process could do. A compaction is part of its write, a marker is
 //! safe to leave, and whatever is held or parked is finished by the retry, by `resettle` or by any game server.
 
-use std::rc::Rc;
-
 use anyhow::{Result, anyhow};
 use host_harness::Error;
-use host_harness::datastore::{Mock, MockOptions};
 use host_harness::store::{Denial, Outcome, Reason, StoreCall};
 use serde_json::json;
 
 use super::preview::Preview;
 use super::report::{self, Retry};
 use super::setup::{Desk, Setup};
-use crate::commands::config::Config;
 use crate::commands::confirm::{Confirm, Consent};
-use crate::commands::datastore_options::{Access, LiveFlags, Opened};
+use crate::commands::datastore_options::{Access, Destination, LiveFlags, Opened};
 use crate::commands::status::Status;
 use crate::commands::terminal::{note, plain, print_json, print_line};
 
@@ -67,13 +63,15 @@ enum Stage {
 
 impl Writing {
     pub fn run(&self, desk: &Desk, call: StoreCall, name: &Name) -> Result<Status> {
-        let (opened, live) = (self.open_existing(desk)?, self.live.options(desk.loaded.project.ledger_version()));
-        let datastore = opened
-            .as_ref()
-            .map_or_else(|| Rc::new(Mock::new(&desk.runtime, MockOptions::INSTANT).server(0)) as _, Opened::datastore);
-        let preview = Preview::of(desk, datastore, live.clone(), &call)?;
+        let destination = self.setup.datastore.destination(&desk.runtime, desk.store_name())?;
+        let live = self.live.options(desk.loaded.project.ledger_version());
+        let preview = Preview::of(desk, destination.as_it_is(), live.clone(), &call)?;
         let mut ending = Ending { call: &call, name, preview: preview.json()?, json: self.setup.json };
         if !preview.writes {
+            if preview.outcome.result.is_ok() {
+                // There is never anything to do in a store whose name was mistyped.
+                destination.open(Access::Read)?;
+            }
             return Ok(ending.tell(&preview.outcome, Stage::Made));
         }
         self.show(&preview)?;
@@ -84,20 +82,20 @@ impl Writing {
         if self.confirm.dry_run || (is_futile && !self.confirm.yes) {
             return Ok(ending.tell(&preview.outcome, Stage::Previewed));
         }
-        if self.ask(&preview.outcome, opened.as_ref())? != Consent::Given {
+        if self.ask(&preview.outcome, &destination)? != Consent::Given {
             return Ok(ending.tell(&Ok(()).into(), Stage::Declined));
         }
 
-        let opened = opened.map_or_else(|| self.setup.datastore.open(&desk.runtime, Access::Write), Ok)?;
+        let opened = destination.begin_writing()?;
         let store = desk.open(opened.datastore(), live)?;
         if let Some(flag) = &name.flag {
             note(format_args!("if this is interrupted, run it again with {flag}"));
         }
-        let outcome = match desk.runtime.block_on(store.call(call.clone())) {
+        let outcome = match desk.make(&store, &call) {
             Err(error @ Error::Engine(_)) => {
                 Err(Denial { reason: Reason::Unresolved, cause: error.to_string() }).into()
             }
-            answered => answered?.try_map(|_| Ok::<_, Error>(()))?,
+            answered => answered?,
         };
         let status = ending.tell(&outcome, Stage::Made);
         if matches!(call, StoreCall::Erase { .. }) && outcome.result.is_ok() {
@@ -106,26 +104,14 @@ impl Writing {
         Ok(status)
     }
 
-    fn ask(&self, foreseen: &Outcome<()>, opened: Option<&Opened>) -> Result<Consent> {
+    fn ask(&self, foreseen: &Outcome<()>, destination: &Destination<'_>) -> Result<Consent> {
         if !self.confirm.yes {
             report::warn(FORESEEN, &foreseen.warnings);
             if let Err(denial) = &foreseen.result {
                 note(plain(&format!("{FORESEEN}: {denial}")));
             }
         }
-        let new = || format!("a new local store {:?}", self.setup.datastore.file());
-        self.confirm.ask(&format!("Write this to {}?", opened.map_or_else(new, ToString::to_string)))
-    }
-
-    /// The datastore, unless it is a local store that is not there yet. That is made only once there is consent.
-    fn open_existing(&self, desk: &Desk) -> Result<Option<Opened>> {
-        let options = &self.setup.datastore;
-        let is_local = match options.arguments().as_slice() {
-            [] => Config::load()?.universe.is_none(),
-            [flag, _] => flag == "--db",
-            _ => false,
-        };
-        (!is_local || options.file().exists()).then(|| options.open(&desk.runtime, Access::Read)).transpose()
+        self.confirm.ask(&format!("Write this to {destination}?"))
     }
 
     /// The changes go where the question does, unless they are the whole answer.
@@ -166,13 +152,18 @@ impl Ending<'_> {
             (Ok(()), Stage::Made) if self.preview == json!([]) => plainly("applied", "nothing to do", Status::Done),
             (Ok(()), Stage::Made) => plainly("applied", "applied", Status::Done),
             (Err(denial), Stage::Previewed) => {
-                (report::denial_json(denial), format!("{denial} (nothing was written)"), Status::Refused)
+                // A rehearsal that could not read its keys has not found the answer to be no.
+                let status = if denial.reason == Reason::Unresolved { Status::Unresolved } else { Status::Refused };
+                (report::denial_json(denial), format!("{denial} (nothing was written)"), status)
             }
             (Err(denial), Stage::Made) => (report::denial_json(denial), denial.to_string(), self.status_of(denial)),
         };
         // The write has happened or not, and the exit code must say which even if nobody reads this.
         if !self.json {
             let _ = print_line(line);
+        }
+        if outcome.already_applied && matches!(self.call, StoreCall::Edit { .. }) {
+            note("note: only the name is compared, so a different op needs a name of its own");
         }
         let label = if stage == Stage::Made { "note" } else { FORESEEN };
         answer["warnings"] = report::warn(label, &outcome.warnings).into();

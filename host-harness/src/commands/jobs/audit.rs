@@ -1,7 +1,7 @@
 //! `ledger audit`
 
-use host_harness::jobs::audit::{self, Finding, Options, Summary};
-use host_harness::jobs::{StatePath, key_list};
+use host_harness::jobs::audit::{self, Finding, Mend, Options, Summary};
+use host_harness::jobs::{Source, StatePath, key_list};
 use host_harness::runtime::Runtime;
 use ledger_core::fold::Keys;
 use ledger_core::value::{Value, View};
@@ -9,8 +9,9 @@ use serde_json::json;
 
 use super::input::{Input, loader};
 use super::meter::Meter;
+use crate::commands::desk::report::shell_line;
 use crate::commands::status::Status;
-use crate::commands::terminal::{plain, print_line};
+use crate::commands::terminal::{note, print_line};
 
 /// Find unfinished work and damage in a store, and total its money
 #[derive(clap::Args)]
@@ -25,7 +26,8 @@ pub struct Audit {
     /// Audit only this key. It may be repeated
     #[arg(long, value_name = "KEY", allow_hyphen_values = true)]
     key: Vec<String>,
-    /// Judge ages as of this time, in seconds since 1970 or like 2027-01-15T08:00:00Z [default: now]
+    /// Judge ages as of this time, in seconds since 1970 or like 2027-01-15T08:00:00Z [default: now, or
+    /// when a copy was pulled]
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     at: Option<f64>,
     /// Print each finding as a line of JSON, and then {"summary"}
@@ -43,40 +45,53 @@ fn parse_time(text: &str) -> Result<f64, String> {
 impl Audit {
     pub fn run(self) -> anyhow::Result<Status> {
         let definition = self.input.game.load()?.game.definition().clone();
-        let source = self.input.source(&definition.name)?;
-        let now = self.at.unwrap_or_else(|| Runtime::real_time().unix_time());
+        let (source, pull) = self.input.source_and_pull(&definition.name)?;
+        // Work that was under way when it was copied only seems to have stood still since.
+        let now = self.at.or(pull.as_ref().map(|pull| pull.started_at));
+        let now = now.unwrap_or_else(|| Runtime::real_time().unix_time());
+        // Mending a copy would leave the game as it is.
+        let datastore = pull.map_or_else(|| self.input.datastore.arguments(), |pull| pull.flags);
         let options = Options { now, unique: self.unique.clone(), pair_names: self.pair_names, keys: self.key.clone() };
         let (load, meter) = (loader(&self.input.game), Meter::new());
-        let print = |finding| meter.aside(|| self.print(&finding, definition.keys));
+        let mut can_mend = false;
+        let print = |finding| {
+            let mend = self.mend(&finding, definition.keys, &datastore);
+            can_mend |= mend.is_some();
+            meter.aside(|| self.print(&finding, mend))
+        };
         let summary = audit::run(&source, &self.input.workers(&load)?, &options, &meter, print)?;
         drop(meter);
+        if can_mend && matches!(source, Source::Dump(_)) {
+            note("note: a dump does not say where it is from, so add --universe or --db to each mending command");
+        }
         self.print_summary(&summary, definition.balance.as_deref().unwrap_or_default())?;
         Ok(if summary.findings.is_empty() { Status::Done } else { Status::Refused })
     }
 
-    /// The command that mends `finding`, if there is one and it can be printed as it must be typed.
-    fn mend(&self, finding: &Finding, keys: Keys) -> Option<String> {
-        let key = finding.key.clone();
-        if !finding.kind.is_resettled() || key_list::check(&key, keys).is_err() {
-            return None;
-        }
+    /// The command that mends `finding` on the datastore that these flags choose, if there is one.
+    fn mend(&self, finding: &Finding, keys: Keys, datastore: &[String]) -> Option<String> {
+        let command = match finding.mend? {
+            Mend::Resettle => "resettle",
+            Mend::Compact => "compact-key",
+        };
+        // No argument can hold a NUL.
+        let key = Some(finding.key.clone()).filter(|key| key_list::check(key, keys).is_ok() && !key.contains('\0'))?;
         let game = &self.input.game;
         let paths = [("--game", &game.game), ("--root", &game.root)];
         let given = paths.map(|(flag, path)| (flag, path.as_ref().map(|path| path.display().to_string())));
         let given = given.into_iter().chain([("--store", game.store.clone())]);
         let mut words: Vec<_> = given.filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect();
-        words.extend(self.input.datastore.arguments());
+        words.extend_from_slice(datastore);
         if key.starts_with('-') {
             words.extend(["--".into(), key])
         } else {
             words.insert(0, key)
         }
-        let command = format!("ledger resettle {}", shlex::try_join(words.iter().map(String::as_str)).ok()?);
-        (plain(&command) == command).then_some(command)
+        Some(format!("ledger {command} {}", shell_line(&words)))
     }
 
-    fn print(&self, finding: &Finding, keys: Keys) -> std::io::Result<()> {
-        let (Finding { kind, key, marker, detail }, mend) = (finding, self.mend(finding, keys));
+    fn print(&self, finding: &Finding, mend: Option<String>) -> std::io::Result<()> {
+        let Finding { kind, key, marker, detail, .. } = finding;
         if self.json {
             return print_line(json!({ "kind": kind, "key": key, "marker": marker, "detail": detail, "mend": mend }));
         }

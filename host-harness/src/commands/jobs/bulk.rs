@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
-use std::rc::Rc;
 
 use anyhow::{Context, ensure};
-use host_harness::datastore::{Mock, MockOptions};
 use host_harness::jobs::KeyList;
 use host_harness::jobs::bulk::{self, Fate, Plan, Row};
 use host_harness::runtime::Runtime;
@@ -19,9 +17,10 @@ use serde_json::json;
 
 use super::meter::Meter;
 use super::sheet;
-use crate::commands::config::Config;
 use crate::commands::confirm::{Confirm, Consent};
-use crate::commands::datastore_options::{Access, DatastoreOptions, LiveFlags};
+use crate::commands::datastore_options::{DatastoreOptions, LiveFlags};
+use crate::commands::desk::arguments;
+use crate::commands::desk::report::Retry;
 use crate::commands::fields::Fields;
 use crate::commands::game_options::GameOptions;
 use crate::commands::status::Status;
@@ -34,6 +33,7 @@ const WOULD_APPLY: &str = "would-apply";
 #[command(after_help = "Example:\n  ledger bulk Earn Amount=500 --keys players.csv --once outage-0114 --dry-run")]
 pub struct Bulk {
     /// The op's kind
+    #[arg(value_parser = arguments::kind)]
     kind: String,
     #[command(flatten)]
     fields: Fields,
@@ -64,6 +64,7 @@ pub struct Bulk {
 struct Tally {
     results: BTreeMap<String, u64>,
     new_keys: u64,
+    erased_keys: u64,
     compactions_due: u64,
     worst: Option<Status>,
 }
@@ -77,13 +78,8 @@ impl Bulk {
         let job =
             bulk::Bulk { runtime: &runtime, engine: &engine, game: &loaded.game, live, kind: &self.kind, fields, keys };
 
-        let is_local =
-            self.datastore.universe.is_none() && (self.datastore.db.is_some() || Config::load()?.universe.is_none());
-        // A local store is not made until there is consent to write.
-        let is_missing = is_local && !self.datastore.file().exists();
-        let opened = (!is_missing).then(|| self.datastore.open(&runtime, Access::Read)).transpose()?;
-        let empty = || Rc::new(Mock::new(&runtime, MockOptions::INSTANT).server(0)) as Rc<dyn Datastore>;
-        let datastore = opened.as_ref().map_or_else(empty, |opened| opened.datastore());
+        let destination = self.datastore.destination(&runtime, &definition.name)?;
+        let datastore = destination.as_it_is();
         self.check_first_row(&runtime, &*datastore, definition, keys)?;
         if datastore.is_live() {
             job.live.require_supported_version()?;
@@ -99,20 +95,17 @@ impl Bulk {
         drop(meter);
         tally.report("dry run");
         report_effects(&plan);
-        let place = opened
-            .as_ref()
-            .map_or_else(|| format!("a new local store {:?}", self.datastore.file()), ToString::to_string);
         let count = tally.results.get(WOULD_APPLY).unwrap_or(&0);
         match self
             .confirm
-            .ask(&format!("Apply {:?} to {count} keys of {:?} in {place}?", self.kind, definition.name))?
+            .ask(&format!("Apply {:?} to {count} keys of {:?} in {destination}?", self.kind, definition.name))?
         {
             Consent::Given => {}
-            Consent::DryRun => return Ok(tally.worst.unwrap_or(Status::Done).min(Status::Refused)),
+            Consent::DryRun => return Ok(tally.worst.unwrap_or(Status::Done)),
             Consent::Declined => return Ok(Status::Refused),
         }
 
-        let opened = opened.map_or_else(|| self.datastore.open(&runtime, Access::Write), Ok)?;
+        let opened = destination.begin_writing()?;
         let (meter, mut tally) = (Meter::new(), Tally::default());
         let applied = job.apply(opened.datastore(), &plan, &meter, |row| {
             let result = tally.count(&row, "applied");
@@ -120,11 +113,18 @@ impl Bulk {
         });
         drop(meter);
         tally.report("written");
-        if applied.is_err() || tally.worst == Some(Status::Unresolved) {
-            let words: Vec<_> = std::env::args().skip(1).collect();
-            note(plain(&format!("safe to run again: ledger {}", shlex::try_join(words.iter().map(String::as_str))?)));
+        let is_unresolved = tally.worst == Some(Status::Unresolved);
+        if applied.is_err() || is_unresolved {
+            Retry::with(None).say();
+            if self.keys == *"-" {
+                note("  with the same keys on standard input");
+            }
         }
-        applied?;
+        match applied {
+            // A write that is in doubt matters more than why the rest were not made.
+            Err(error) if is_unresolved => note(format_args!("error: {error}")),
+            other => other?,
+        }
         Ok(tally.worst.unwrap_or(Status::Done))
     }
 
@@ -169,6 +169,7 @@ impl Bulk {
                 .iter()
                 .map(describe_change)
                 .chain(row.is_new.then(|| "new key".into()))
+                .chain(row.is_erased.then(|| "erased key".into()))
                 .collect::<Vec<_>>()
                 .join(", "),
         };
@@ -194,6 +195,7 @@ impl Tally {
         };
         *self.results.entry(String::clone(&result)).or_default() += 1;
         self.new_keys += u64::from(row.is_new && row.fate == Fate::Applied);
+        self.erased_keys += u64::from(row.is_erased && row.fate == Fate::Applied);
         self.compactions_due += u64::from(row.compaction_due);
         self.worst = self.worst.max(Some(status));
         result
@@ -204,6 +206,9 @@ impl Tally {
         note(format_args!("{pass}: {}", results.join(", ")));
         if self.new_keys > 0 {
             note(format_args!("  keys that hold nothing yet, and would be made: {}", self.new_keys));
+        }
+        if self.erased_keys > 0 {
+            note(format_args!("  keys that were erased, and would hold data again: {}", self.erased_keys));
         }
         if self.compactions_due > 0 {
             note(format_args!("  keys due for a compaction, which needs --compact: {}", self.compactions_due));

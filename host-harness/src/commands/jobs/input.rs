@@ -11,7 +11,6 @@ use host_harness::{Error, Game};
 
 use crate::commands::datastore_options::{Access, DatastoreOptions, Opened};
 use crate::commands::game_options::GameOptions;
-use crate::commands::terminal::{describe_time, note};
 
 #[derive(clap::Args)]
 pub struct Input {
@@ -30,21 +29,21 @@ pub struct Input {
 impl Input {
     /// The source of `store`'s records.
     pub fn source(&self, store: &str) -> anyhow::Result<Source> {
+        Ok(self.source_and_pull(store)?.0)
+    }
+
+    /// The same, with the pull that made it if it is a copy.
+    pub fn source_and_pull(&self, store: &str) -> anyhow::Result<(Source, Option<Bookmark>)> {
         if let Some(dump) = &self.dump {
             ensure!(self.datastore.arguments().is_empty(), "a dump takes the place of a datastore: give one of them");
-            return Ok(Source::Dump(dump.clone()));
+            return Ok((Source::Dump(dump.clone()), None));
         }
         let runtime = Runtime::real_time();
-        Ok(match self.datastore.open(&runtime, Access::Read)? {
-            Opened::Live { cloud, .. } => Source::Remote(Remote::new(&runtime, cloud)),
-            Opened::Local { store: local, .. } => {
-                if let Some(pull) = Bookmark::of(&local, store)? {
-                    let (origin, time) = (&pull.origin, describe_time(pull.started_at));
-                    let gaps = if pull.finished && pull.failed == 0 { "" } else { " that is NOT COMPLETE" };
-                    note(format_args!("this is a copy{gaps}, pulled from {origin} from {time} on"));
-                }
-                Source::Local(local)
-            }
+        let opened = self.datastore.open(&runtime, Access::Read)?;
+        let pull = opened.note_copy(store)?;
+        Ok(match opened {
+            Opened::Live { cloud, .. } => (Source::Remote(Remote::new(&runtime, cloud)), pull),
+            Opened::Local { store: local, .. } => (Source::Local(local), pull),
         })
     }
 

@@ -52,7 +52,11 @@ impl Pull {
         };
         let existing = self.datastore.file().exists().then(|| self.datastore.open_file(Access::Write)).transpose()?;
         let meter = Meter::new();
-        let plan = pull::Pull::plan(&remote, existing.as_deref(), &store, &origin, &meter)?;
+        let mut flags = vec!["--universe".into(), universe.to_string()];
+        if url != BaseUrl::default() {
+            flags.extend(["--api-url".into(), url.as_str().into()]);
+        }
+        let plan = pull::Pull::plan(&remote, existing.as_deref(), &store, &origin, &meter)?.reached_with(flags);
 
         let ([markers, records], rate) = (plan.reads()?, u64::from(self.datastore.rate().get()));
         let requests = markers + records;

@@ -97,13 +97,13 @@ impl<'a> Across<'a> {
             let item = item?;
             let keys = self.confirmed.members(&item)?;
             let detail = format!("{item} is on the keys {}", listed(&keys));
-            report(Finding { kind: Kind::DuplicateItem, key: keys[0].clone(), marker: false, detail })?;
+            report(Finding::new(Kind::DuplicateItem, &keys[0], detail))?;
         }
         for name in self.settled_ends.names(1) {
             let name = name?;
             if let [key] = self.ends.members(&name)?.as_slice() {
                 let detail = format!("{name} has applied here, and on no other key");
-                report(Finding { kind: Kind::HalfApplied, key: key.clone(), marker: false, detail })?;
+                report(Finding::new(Kind::HalfApplied, key, detail))?;
             }
         }
         Ok(())

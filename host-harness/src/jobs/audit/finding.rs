@@ -16,6 +16,25 @@ pub struct Finding {
     pub marker: bool,
     /// The particulars.
     pub detail: String,
+    /// The call on `key` that mends it, where one does.
+    pub mend: Option<Mend>,
+}
+
+/// A call that mends a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Mend {
+    /// [`Store::resettle`](crate::store::Store::resettle).
+    Resettle,
+    /// [`Store::compact`](crate::store::Store::compact).
+    Compact,
+}
+
+impl Finding {
+    /// A finding on the record at `key`.
+    pub(super) fn new(kind: Kind, key: &str, detail: String) -> Self {
+        let is_unfinished = matches!(kind, Kind::StrandedTransfer | Kind::ParkedLeg | Kind::LapsedReservation);
+        Self { kind, key: key.into(), marker: false, detail, mend: is_unfinished.then_some(Mend::Resettle) }
+    }
 }
 
 /// What sort of thing is wrong.
@@ -64,13 +83,6 @@ pub enum Kind {
     OrphanMarker,
     /// A marker still holds the fields of an erased key's leg.
     ErasedKeyInMarker,
-}
-
-impl Kind {
-    /// Whether `Resettle` on the key mends it.
-    pub fn is_resettled(self) -> bool {
-        matches!(self, Self::StrandedTransfer | Self::ParkedLeg | Self::LapsedReservation)
-    }
 }
 
 /// Its name, as in `parked-leg`.

@@ -48,7 +48,7 @@ impl Audit<'_> {
                 }
             };
             for (kind, detail) in found {
-                self.report(Finding { kind, key: key.clone(), marker: true, detail })?;
+                self.report(Finding { marker: true, ..Finding::new(kind, &key, detail) })?;
             }
         }
         Ok(())

@@ -17,7 +17,7 @@ use ledger_core::limits::{LEG_TIMEOUT, LEGS_MAX};
 use ledger_core::world::datastore::Place;
 
 use self::across::Across;
-pub use self::finding::{Finding, Kind, Summary, Supply};
+pub use self::finding::{Finding, Kind, Mend, Summary, Supply};
 use self::record::{Case, Survey};
 use super::dump::{Excerpt, spool};
 use super::remote::Reading;

@@ -11,7 +11,7 @@ use ledger_core::value::{Packed, TableView, Value, View};
 use ledger_core::world::datastore::Place;
 
 use super::across::{self, End};
-use super::{Finding, Kind, Options, Supply};
+use super::{Finding, Kind, Mend, Options, Supply};
 use crate::jobs::remote::Reading;
 use crate::jobs::source::Stored;
 use crate::jobs::workers::Renewed;
@@ -72,7 +72,7 @@ pub(super) fn kind_of(error: &Error) -> Kind {
 
 impl Examination<'_, '_> {
     pub fn find(&mut self, kind: Kind, detail: String) {
-        self.survey.findings.push(Finding { kind, key: self.survey.key.clone(), marker: false, detail });
+        self.survey.findings.push(Finding::new(kind, &self.survey.key, detail));
     }
 
     fn run(&mut self, text: &str, written_at: Option<f64>, options: &Options) -> Result<(), Error> {
@@ -103,7 +103,10 @@ impl Examination<'_, '_> {
             }
         }
         if is_large(text.len() as u64 * 2, LOG_BYTES_MAX) && is_large(record.log_bytes(), LOG_BYTES_MAX) {
-            self.find(Kind::NearCap, format!("the log is {} bytes of {LOG_BYTES_MAX}", record.log_bytes()));
+            let detail = format!("the log is {} bytes of {LOG_BYTES_MAX}", record.log_bytes());
+            let compacts = explanation.is_none_or(|explanation| matches!(explanation.compaction, Ok(None)));
+            let finding = Finding::new(Kind::NearCap, &self.survey.key, detail);
+            self.survey.findings.push(Finding { mend: compacts.then_some(Mend::Compact), ..finding });
         }
         self.check_log(&record);
         self.check_defaults(&state);
