@@ -98,7 +98,7 @@ def answer(r: Reader) -> bytes:
             state, plain = result, plain + 1
         slots[into] = state
         stop = b"\0" if plain == len(ops) else b"\1\0\0\0"  # Refused, having returned nil and left the op alone
-        return b"\3" + varint(plain) + stop + b"\0"
+        return b"\3" + varint(plain) + stop + b"\0\0"  # Not aliased, and no outline
     assert (question, r.varint()) == (5, 0), "this host serves only what a fold asks"  # Export, whole
     return b"\2" + blob(pack({key: value for key, value in state.items() if key not in BOOKS}))
 

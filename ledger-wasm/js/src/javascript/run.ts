@@ -52,7 +52,7 @@ export function reduce(
   ops: Uint8Array,
   freezer: Freezer,
 ) {
-  const reduced: Reduced = { plain: 0, stop: undefined, aliased: false };
+  const reduced: Reduced = { plain: 0, stop: undefined, aliased: false, outline: undefined };
   const unpacker = new Unpacker(ops);
   [freezer.watched, freezer.found] = [[], false];
   const books = BOOK_FIELDS.map((field) => state[field]);
