@@ -115,3 +115,11 @@ fn a_game_that_would_load_differently_is_not_bundled() {
     let error = both("", "return { Gold = _G.Gold }", &files).err().unwrap().to_string();
     assert_says(&error, "the game cannot be bundled", "Plug.server.luau:1");
 }
+
+#[test]
+fn a_library_function_that_only_roblox_has_stops_a_bundles_reducer() {
+    let files = place(&[(MAIN, &store("", "return { Count = utf8.len(utf8.nfcnormalize('name')) }"))]);
+    let source = load(&files, "").unwrap().bundle(None).unwrap();
+    let bundled = host_harness::luau::game_from_source("bundle", &source).unwrap();
+    assert_says(&fold(&bundled, RECORD).unwrap_err().to_string(), "", "uses utf8.nfcnormalize");
+}

@@ -24,6 +24,7 @@ const MOCK_SECONDS_MAX: u32 = 120;
 /// It ends when the script returns, and fails if any thread had an uncaught error.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ledger run tests/market.luau")]
+#[command(mut_arg("db", |db| db.help("A local store, in place of the mock")))]
 pub struct Run {
     /// The script. It requires "@ledger", or the modules of the project around it
     script: PathBuf,
@@ -44,7 +45,7 @@ pub struct Run {
     #[command(flatten)]
     datastore: DatastoreOptions,
     /// Let the script write to a live game, and load sessions there. It cannot be asked first
-    #[arg(long)]
+    #[arg(long, help_heading = "Writing to a live game")]
     yes: bool,
     #[command(flatten)]
     live: LiveFlags,

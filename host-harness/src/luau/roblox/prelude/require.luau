@@ -29,7 +29,7 @@ local function fail(message: string): never
 	if host.use("standIn").isStrict() then
 		host.halt(message)
 	end
-	error(message, 4)
+	error(message, 0)
 end
 
 local function resolve(from: string, line: number, wanted: any): (string, string)
