@@ -60,6 +60,8 @@ pub const HOLD_REFUND: f64 = HOLD_DELIVERY + DAY;
 pub const TOMB: f64 = 8.0 * DAY;
 /// An applied name is kept for at least this long.
 pub const NAME_LIFE: f64 = 30.0 * DAY;
+/// A transfer sets value aside only this soon after it has read its receiver.
+pub const RECEIVER_NEWS_LIFE: f64 = DAY;
 /// A booking is held for this long, unless it says otherwise.
 pub const BOOKING_HOLD: f64 = 15.0 * MINUTE;
 /// A booking lapses this long after it is late, so that a hand-over cannot race its return.
@@ -69,6 +71,8 @@ pub const BOOKING_MARGIN: f64 = 10.0 * MINUTE;
 const _: () = assert!(HOLD_DELIVERY < HOLD_REFUND);
 // An erased key must not be paid by a transfer that began before the erase.
 const _: () = assert!(HOLD_REFUND <= TOMB);
+// A sender must not have had time to forget a transfer that its receiver had not heard of.
+const _: () = assert!(RECEIVER_NEWS_LIFE < TOMB && TOMB < NAME_LIFE);
 // A refund asks the receiver, whose proof of delivery must still be there.
 const _: () = assert!(HOLD_REFUND < NAME_LIFE && BOOKING_HOLD + BOOKING_MARGIN < NAME_LIFE);
 
@@ -111,9 +115,11 @@ pub const TRIES_CLOSING: u32 = 2;
 pub const CONFLICTS_PER_TRY: u32 = 16;
 /// The most that our clock may differ from a live datastore's.
 pub const CLOCK_SKEW_MAX: f64 = 5.0 * MINUTE;
+/// The most that two servers' clocks are taken to differ.
+pub const CLOCKS_APART_MAX: f64 = 2.0 * CLOCK_SKEW_MAX;
 
 // A writer's clock must not be able to lapse a booking that another may still hand over.
-const _: () = assert!(CLOCK_SKEW_MAX < BOOKING_MARGIN);
+const _: () = assert!(CLOCKS_APART_MAX <= BOOKING_MARGIN);
 
 /// The holds, and the bookings, that one recovery of a key takes on.
 pub const RECOVERED_PER_PASS: usize = 32;

@@ -2,6 +2,7 @@
 
 mod limits;
 mod live;
+mod races;
 mod requests;
 mod sessions;
 mod support;

@@ -61,8 +61,8 @@ impl Server {
     }
 
     /// Reads a key without waiting in its line, for a caller that holds another key's turn and so could deadlock.
-    pub(super) async fn read_out_of_turn(&self, place: &Place) -> Step<Option<Entry>> {
-        Tries::default().send(self, |datastore| datastore.read(place.clone(), Intent::Read)).await
+    pub(super) async fn read_out_of_turn(&self, place: &Place, intent: Intent) -> Step<Option<Entry>> {
+        Tries::default().send(self, |datastore| datastore.read(place.clone(), intent)).await
     }
 }
 

@@ -4,9 +4,9 @@ use alloc::format;
 
 use super::write::{parse, to_text};
 use super::{Access, Concern, Reason, Step, Stop, Work, deny};
-use crate::books::{BookField, NameEntry};
+use crate::books::{BookField, NameEntry, Tag};
 use crate::fold::State;
-use crate::limits::{NAME_LIFE, TOMB};
+use crate::limits::{CLOCKS_APART_MAX, NAME_LIFE, TOMB};
 use crate::record::Record;
 
 /// Sets two erases in one second apart, since sessions and retries know of an erase only by its time.
@@ -103,8 +103,15 @@ impl Work {
 impl Burial {
     fn new(record: &Record, state: &State, now: f64) -> Self {
         let erased = record.erased.filter(|last| (now..now + 1.0).contains(last)).map_or(now, |last| last + TICK);
-        let times = state.books()[BookField::Received].entries().filter_map(|(_, entry)| NameEntry(entry).time());
-        let young_names = times.filter(|time| now - time <= NAME_LIFE).count();
-        Self { erased, removes: record.erased.is_some() && !record.has_standing_tomb(now), young_names }
+        let names_within = |age: f64| {
+            let names = state.books()[BookField::Received].entries();
+            names.filter(move |(_, entry)| NameEntry(*entry).time().is_some_and(|time| now - time <= age))
+        };
+        // DIFFERS: a leg leaves an old tombstone in place, and Ledger 4.0.6 then removes the key at once. The leg's name
+        // would go with it, and its transaction would take it for dropped and put it back.
+        let has_recent_leg = names_within(TOMB + CLOCKS_APART_MAX)
+            .any(|(name, _)| name.as_str().is_some_and(|name| name.starts_with(Tag::Transaction.prefix())));
+        let removes = record.erased.is_some() && !record.has_standing_tomb(now) && !has_recent_leg;
+        Self { erased, removes, young_names: names_within(NAME_LIFE).count() }
     }
 }

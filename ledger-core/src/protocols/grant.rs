@@ -9,6 +9,7 @@ use super::{Draft, Reason, Room, Step, Stop, Work, deny};
 use crate::books::Booking;
 use crate::record::BuiltIn;
 use crate::value::{Packed, fingerprint};
+use crate::world::datastore::Intent;
 
 impl Payment {
     /// The grant of `booking` on the key `from`, if it names a receiver.
@@ -69,7 +70,7 @@ impl Work {
             return Ok(payment);
         }
         if asked.as_ref().is_none_or(|asked| (&asked.to, &asked.prints) != (&payment.to, &payment.prints)) {
-            let entry = self.server().read_out_of_turn(&self.place(&payment.to)).await?;
+            let entry = self.server().read_out_of_turn(&self.place(&payment.to), Intent::Read).await?;
             Box::pin(self.ask_receiver(&payment, entry)).await?;
             *asked = Some(payment.clone());
         }

@@ -10,7 +10,7 @@ use super::write::parse;
 use super::{Draft, Reason, Room, Step, Work, deny};
 use crate::books::{BookField, NameEntry, Tag};
 use crate::fold::State;
-use crate::limits::NAME_LIFE;
+use crate::limits::{CLOCKS_APART_MAX, NAME_LIFE};
 use crate::record::{BuiltIn, Op, Record};
 use crate::value::{Packed, View, fingerprint};
 use crate::world::datastore::Entry;
@@ -64,6 +64,10 @@ impl Payment {
         self.prints.iter().map(String::as_str).collect()
     }
 
+    fn tag(&self) -> Tag {
+        if self.kind == BuiltIn::Given { Tag::Granted } else { Tag::Delivered }
+    }
+
     fn op(&self, now: f64) -> Op {
         let [id, from, field, print] =
             [&self.id, &self.from, &self.field, &self.prints[0]].map(|text| (&**text).into());
@@ -78,8 +82,7 @@ impl Payment {
     /// DIFFERS: only an op that applied is proof. Ledger 4.0.6 takes one that is in the log, even if the fold refuses
     /// it, and so settles the sender for money that never arrived.
     pub fn proof(&self, receiver: &Draft) -> Step<Proof> {
-        let tag = if self.kind == BuiltIn::Given { Tag::Granted } else { Tag::Delivered };
-        let mut is_ours = receiver.books().recall(tag, &self.id, &self.prints())?;
+        let mut is_ours = receiver.books().recall(self.tag(), &self.id, &self.prints())?;
         if let Some((_, op)) = receiver.record.find(&self.kind.id(&self.id))
             && let Some(Ok(())) = receiver.fate_of(op.id())
         {
@@ -102,19 +105,29 @@ impl Payment {
         Ok(Some(self.op(receiver.now)))
     }
 
-    /// Whether `record`, which shows no sign of the payment, would show one if it had arrived.
+    /// What `record`, whose fold shows no sign of the payment, proves of it, if anything.
     ///
-    /// Its name would be there unless a sweep over 30 days after it has reached the snapshot. Such a sweep takes every
-    /// older name too, and leaves behind the name or the op that caused it.
-    fn would_show(&self, record: &Record, now: f64) -> bool {
-        let Some(at) = self.at.filter(|at| now - at > NAME_LIFE) else { return true };
+    /// A sweep over 30 days after it takes its name. If that sweep is still in the log, the snapshot has the name. If it
+    /// has reached the snapshot, it took every older name too, and left behind the name or the op that caused it.
+    fn proof_past_sweeps(&self, record: &Record, now: f64) -> Option<Proof> {
+        // The name is dated by a third clock.
+        let earliest = self.at.map(|at| at - CLOCKS_APART_MAX);
+        let Some(at) = earliest.filter(|at| now + CLOCKS_APART_MAX - at > NAME_LIFE) else {
+            return Some(Proof::Absent);
+        };
         let names = View::from(record.snapshot.as_ref().map(Packed::view)).get(BookField::Received.name());
+        let own = names.get(&[self.tag().prefix(), &self.id].concat());
+        if !own.is_nil() && self.prints.iter().any(|print| NameEntry(own).matches(print)) {
+            return Some(Proof::Arrived);
+        }
         let entries = || names.as_table().into_iter().flat_map(|names| names.entries());
         let times = || entries().filter_map(|(_, entry)| NameEntry(entry).time());
-        let no_late_sweep = times().chain(record.erased).all(|time| time - at <= NAME_LIFE)
+        let was_never_pruned = record.erased.is_none_or(|erased| erased - at <= NAME_LIFE)
             && has_forgotten_no_id(record)
             && !record.seen.ids().any(|id| id.starts_with(BuiltIn::TransferPrune.id_prefix()));
-        times().any(|time| time < at) || no_late_sweep && !record.carries(&self.kind.id(&self.id))
+        let would_show = times().all(|time| time - at <= NAME_LIFE)
+            && (times().any(|time| time < at) || was_never_pruned && !record.carries(&self.kind.id(&self.id)));
+        would_show.then_some(Proof::Absent)
     }
 }
 
@@ -153,13 +166,15 @@ impl Work {
     /// that it never arrived, and otherwise stays set aside.
     pub(super) async fn close_receiver(&self, payment: &Payment) -> Step<bool> {
         let close = async |receiver: &mut Draft| {
-            let proof = payment.proof(receiver)?;
+            let mut proof = payment.proof(receiver)?;
             if proof == Proof::Absent {
                 // A refused op that is still in the log may apply under another build.
                 let is_logged = receiver.record.find(&payment.kind.id(&payment.id)).is_some();
-                if is_logged || !payment.would_show(&receiver.record, receiver.now) {
+                let Some(found) = payment.proof_past_sweeps(&receiver.record, receiver.now).filter(|_| !is_logged)
+                else {
                     return deny(Reason::Busy, format!("the receiver cannot tell whether {:?} arrived", payment.id));
-                }
+                };
+                proof = found;
                 // Writing the record back defeats any write of the payment that is still on its way.
                 receiver.changed = true;
             }

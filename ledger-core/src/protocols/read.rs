@@ -21,8 +21,10 @@ impl Work {
     }
 
     pub(super) async fn peek(&self, key: &str) -> Step<State> {
-        let mut record = parse(self.access(key).get().await?.as_ref())?;
-        self.consult_markers(key, &mut record).await?;
+        let mut access = self.access(key);
+        let mut record = parse(access.get().await?.as_ref())?;
+        self.consult_markers(&mut access, &mut record).await?;
+        drop(access);
         let state = self.fold_and_warn(key, &record).await?.state;
         if !(state.books()[BookField::Held].is_empty() && state.books()[BookField::Booked].is_empty()) {
             self.follow(key);

@@ -1,16 +1,18 @@
 //! Sets units of a field aside on one key, and spends them or gives them back.
 
+use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
 
 use super::arguments::{require, require_length, require_positive};
 use super::draft::built_in;
-use super::proof::{key_text, require_exact};
+use super::proof::{Payment, key_text, require_exact};
 use super::{Draft, Key, Reason, ReserveOptions, Room, Step, Store, Work, deny};
 use crate::Error;
 use crate::books::Booking;
-use crate::limits::ID_BYTES_MAX;
+use crate::limits::{CLOCKS_APART_MAX, ID_BYTES_MAX};
 use crate::record::{BuiltIn, Op};
+use crate::world::datastore::Intent;
 
 /// The checked arguments of `Reserve`.
 pub struct Reservation {
@@ -84,9 +86,28 @@ impl Work {
                 ("To", wanted.to.as_deref().into()),
             ];
             require_exact(&draft.outlook.state, &wanted.field, -wanted.amount).await?;
-            draft.push(&built_in(Book, id, &fields), Room::Required).await
+            let op = built_in(Book, id, &fields);
+            if Box::pin(self.was_granted_before_erase(draft, wanted, &op)).await? {
+                return spent("is over");
+            }
+            draft.push(&op, Room::Required).await
         };
         self.write(&mut self.access(&wanted.key), reserve).await
+    }
+
+    /// DIFFERS: an erase forgets op ids, and just after one the same reservation can get the same time, and so the same
+    /// fingerprint. Ledger 4.0.6 makes it, and later takes the old grant for its own, which destroys the units.
+    async fn was_granted_before_erase(&self, draft: &Draft, wanted: &Reservation, op: &Op) -> Step<bool> {
+        if wanted.to.is_none() || draft.record.erased.is_none_or(|erased| draft.now - erased > CLOCKS_APART_MAX) {
+            return Ok(false);
+        }
+        let after = draft.admit(op, Room::Required).await?;
+        let booking = after.books().booking(wanted.id.as_str());
+        let Some(payment) = booking.and_then(|booking| Payment::of_booking(&wanted.key, &booking)) else {
+            return Ok(false);
+        };
+        let entry = self.server().read_out_of_turn(&self.place(&payment.to), Intent::Update).await?;
+        Ok(matches!(self.ask_receiver(&payment, entry).await, Ok(true)))
     }
 
     /// Spends a booking, or gives it back.

@@ -43,12 +43,13 @@ fn deciding(entry: Option<Entry>, generation: Option<&str>) -> Step<Option<Marke
 }
 
 impl Work {
-    /// Where the transaction of a parked `leg` stands. With `abort_dead`, one that has timed out is aborted.
+    /// Where the transaction of a parked `leg` stands, unless its marker is gone. With `abort_dead`, one that has timed
+    /// out is aborted.
     ///
     /// DIFFERS: Ledger 4.0.6 answers a missing marker by removing every leg dated before it looked, which can take one
     /// from a later run that then commits. A marker is older than its legs, so here, read after `leg` was, it condemns
     /// that leg's generation and no other.
-    async fn status_of(&self, leg: &Op, abort_dead: bool) -> Step<Status> {
+    async fn status_of(&self, leg: &Op, abort_dead: bool) -> Step<Option<Status>> {
         let [name, home, generation] = leg.view().get_all(["Tx", "TxHome", "TxGen"]).map(View::as_str);
         let home = home.map_or_else(|| marker_datastore(self.store.name()), Into::into);
         let place = Place::new(home, name.unwrap_or_default());
@@ -59,11 +60,11 @@ impl Work {
             marker = deciding(access.read().await?, generation)?;
         }
         drop(access);
-        let Some(marker) = marker else { return Ok(Status::Aborted) };
+        let Some(marker) = marker else { return Ok(None) };
         if marker.status == Status::Pending && abort_dead && self.server().now().await? >= marker.dead_at() {
-            return Ok(self.decide(place, generation, Status::Aborted).await?.unwrap_or(Status::Aborted));
+            return self.decide(place, generation, Status::Aborted).await;
         }
-        Ok(marker.status)
+        Ok(Some(marker.status))
     }
 
     /// Unparks the legs of `record` whose transactions are decided or dead, in memory. Gives whether it changed.
@@ -71,6 +72,7 @@ impl Work {
         let mut changed = false;
         for position in record.parked_positions_newest_first() {
             let status = Box::pin(self.status_of(&record.ops[position], true)).await;
+            let status = status.map(|status| status.unwrap_or(Status::Aborted));
             changed |= record.unpark(position, self.tolerate(key, status).unwrap_or(Status::Pending));
         }
         if record.has_parked_leg() {
@@ -82,13 +84,25 @@ impl Work {
     /// As [`settle`](Self::settle) for a reader, who writes nothing and must not guess.
     ///
     /// DIFFERS: Ledger 4.0.6 leaves every parked leg out of a read, and so shows half of a committed transaction.
-    pub async fn consult_markers(&self, key: &str, record: &mut Record) -> Step {
+    pub async fn consult_markers(&self, access: &mut Access, record: &mut Record) -> Step {
+        if !self.unpark_decided(access.key(), record).await? {
+            // A committed marker goes once its legs are unparked, so only a leg that outlasts its marker is aborted.
+            *record = parse(access.read().await?.as_ref())?;
+            self.unpark_decided(access.key(), record).await?;
+        }
+        Ok(())
+    }
+
+    /// Gives whether every leg's marker was there.
+    async fn unpark_decided(&self, key: &str, record: &mut Record) -> Step<bool> {
+        let mut all_found = true;
         for position in record.parked_positions_newest_first() {
             self.follow(key);
             let status = Box::pin(self.status_of(&record.ops[position], false)).await?;
-            record.unpark(position, status);
+            all_found &= status.is_some();
+            record.unpark(position, status.unwrap_or(Status::Aborted));
         }
-        Ok(())
+        Ok(all_found)
     }
 
     /// Settles the key itself, and gives its record. This needs no fold, so any build may do it.

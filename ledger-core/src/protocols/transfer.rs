@@ -8,7 +8,7 @@ use super::draft::built_in;
 use super::proof::{Payment, key_text, require_exact};
 use super::{Draft, Reason, Room, Step, Stop, Work, deny};
 use crate::books::{Hold, Tag};
-use crate::limits::HOLD_DELIVERY;
+use crate::limits::{HOLD_DELIVERY, RECEIVER_NEWS_LIFE};
 use crate::record::BuiltIn;
 use crate::value::{Packed, View, fingerprint};
 
@@ -52,10 +52,12 @@ impl Work {
         let payment = self.payment(id, from, to, amount);
         // Both lines are joined at once, so the call keeps its place on the sender and waits only for earlier calls.
         let (mut receiver, mut sender) = (self.access(&payment.to), self.access(&payment.from));
+        let asked_at = self.server().now().await?;
         let entry = receiver.get().await?;
         drop(receiver);
         let arrived = Box::pin(self.ask_receiver(&payment, entry)).await;
-        let found = self.write(&mut sender, async |draft| self.set_aside(draft, &payment, &arrived).await).await;
+        let set_aside = async |draft: &mut Draft| self.set_aside(draft, &payment, &arrived, asked_at).await;
+        let found = self.write(&mut sender, set_aside).await;
         drop(sender);
 
         let from = payment.from.clone();
@@ -85,7 +87,13 @@ impl Work {
 
     /// DIFFERS: an id that was used for another receiver or amount is `Spent`. Ledger 4.0.6 finishes the old transfer,
     /// or does nothing, and answers `true`.
-    async fn set_aside(&self, sender: &mut Draft, payment: &Payment, arrived: &Step<bool>) -> Step<Sender> {
+    async fn set_aside(
+        &self,
+        sender: &mut Draft,
+        payment: &Payment,
+        arrived: &Step<bool>,
+        asked_at: f64,
+    ) -> Step<Sender> {
         let id = payment.id.as_str();
         let spent = || deny(Reason::Spent, format!("the id {id:?} was used for another transfer, or was refunded"));
         if let Some(hold) = sender.books().hold(id) {
@@ -101,6 +109,11 @@ impl Work {
             return spent();
         }
         arrived.clone()?;
+        // DIFFERS: Ledger 4.0.6 goes on after any stall. If the transfer ran meanwhile and only the receiver still
+        // knows its id, that would pass for proof of a second delivery.
+        if sender.now - asked_at > RECEIVER_NEWS_LIFE {
+            return deny(Reason::Busy, "the call stalled for too long after it read the receiver");
+        }
         sender.require_no_parked_leg()?;
         let (to, amount, at) = (View::from(&*payment.to), payment.amount.into(), sender.now.into());
         let op = built_in(steps[0], id, &[("Tid", id.into()), ("To", to), ("Amount", amount), ("At", at)]);

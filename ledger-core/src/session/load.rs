@@ -22,7 +22,7 @@ impl Work {
             let settled = self.settle_stored(access).await;
             record = self.tolerate(access.key(), settled).unwrap_or(record);
         } else {
-            let consulted = self.consult_markers(access.key(), &mut record).await;
+            let consulted = self.consult_markers(access, &mut record).await;
             self.tolerate(access.key(), consulted);
         }
         let folded = match known {
