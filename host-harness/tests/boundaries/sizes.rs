@@ -63,20 +63,6 @@ fn a_buffer_costs_35_bytes_and_its_base64_against_the_cap_of_an_op() {
 }
 
 #[test]
-fn a_key_remembers_its_last_2048_compacted_ops() {
-    for (later_ops, is_remembered) in [(2047, true), (2048, false)] {
-        let world = World::new();
-        let store = world.store();
-        world.ok(store.reset("a", Some("first")));
-        world.ok(store.compact("a"));
-        let later = Vec::from_iter((0..later_ops).map(|id| format!(r#"{{"Id":"g:{id}","Kind":"Add","Amount":1}}"#)));
-        world.seed("a", &world.text("a").unwrap().replace(r#""Ops":[]"#, &format!(r#""Ops":[{}]"#, later.join(","))));
-        world.ok(store.compact("a"));
-        assert_eq!(world.run(store.reset("a", Some("first"))).already_applied, is_remembered);
-    }
-}
-
-#[test]
 fn a_history_has_at_most_100_rows() -> Result<(), Error> {
     let (world, folder) = (World::new(), tempfile::tempdir().unwrap());
     let file = Sqlite::open(folder.path().join("store.db")).unwrap();

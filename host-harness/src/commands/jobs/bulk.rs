@@ -102,7 +102,10 @@ impl Bulk {
         {
             Consent::Given => {}
             Consent::DryRun => return Ok(tally.worst.unwrap_or(Status::Done)),
-            Consent::Declined => return Ok(Status::Refused),
+            Consent::Declined => {
+                note("declined: nothing was written");
+                return Ok(Status::Refused);
+            }
         }
 
         let opened = destination.begin_writing()?;
