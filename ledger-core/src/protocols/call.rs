@@ -21,8 +21,9 @@ pub enum Key {
 impl Key {
     /// The key that `text` names in a store with these `keys`, as when a person types it or a datastore lists it.
     pub fn typed(text: &str, keys: Keys) -> Self {
-        // Past 2^53 the digits could name another player than the one meant.
-        let user_id = text.parse::<u64>().ok().filter(|id| keys == Keys::Player && *id <= 1 << 53);
+        // With a sign or a leading zero, or past 2^53, the digits could name another player than the one meant.
+        let is_plain = keys == Keys::Player && !text.starts_with(['0', '+']);
+        let user_id = text.parse::<u64>().ok().filter(|id| is_plain && *id <= 1 << 53);
         user_id.map_or_else(|| text.into(), Self::from)
     }
 }

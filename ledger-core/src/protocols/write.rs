@@ -4,7 +4,7 @@ use alloc::boxed::Box;
 use alloc::string::{String, ToString};
 
 use super::{Access, Concern, Draft, Reason, Step, Stop, Witness, Work};
-use crate::fold::{Guards, Obstacle};
+use crate::fold::{Guards, Obstacle, State};
 use crate::record::Record;
 use crate::world::Pending;
 use crate::world::datastore::{Entry, VALUE_BYTES_MAX};
@@ -79,7 +79,7 @@ impl Work {
             return Ok(true);
         }
         let record = &draft.record;
-        let text = if compact_if_due { self.text_to_store(access.key(), record).await } else { to_text(record) }?;
+        let text = if compact_if_due { self.text_to_store(access.key(), record, Some(&draft.outlook.state)).await } else { to_text(record) }?;
         let writes_in_doubt = access.writes_in_doubt;
         let stored = access.write(text).await;
         if adds && access.writes_in_doubt > writes_in_doubt {
@@ -89,7 +89,8 @@ impl Work {
     }
 
     /// The text of `record`, compacted if that is due. To other servers this is a write and a compaction in one.
-    pub async fn text_to_store(&self, key: &str, record: &Record) -> Step<String> {
+    /// Its `state`, if that is at hand, spares a second fold.
+    pub async fn text_to_store(&self, key: &str, record: &Record, state: Option<&State>) -> Step<String> {
         if !record.is_due_for_compaction() {
             return to_text(record);
         }
@@ -97,7 +98,7 @@ impl Work {
             self.warn(key, Concern::CompactionDue);
             return to_text(record);
         }
-        let cause = match Box::pin(self.game().compact(record, Guards::On)).await {
+        let cause = match Box::pin(self.game().compact_with(record, state, Guards::On)).await {
             Ok(Ok(compaction)) if compaction.text.len() <= VALUE_BYTES_MAX => return Ok(compaction.text),
             Ok(Ok(_)) => "the result is more than a key holds".into(),
             Ok(Err(Obstacle::Parked(_))) => return to_text(record),

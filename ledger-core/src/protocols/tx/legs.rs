@@ -77,7 +77,7 @@ impl Work {
             };
             record.require_understood()?;
             record.unpark(position, status);
-            if access.write(work.text_to_store(&part.key, &record).await?).await? {
+            if access.write(work.text_to_store(&part.key, &record, None).await?).await? {
                 return Ok(true);
             }
         }
