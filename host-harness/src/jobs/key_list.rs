@@ -190,7 +190,7 @@ pub fn check(text: &str, keys: Keys) -> Result<(), &'static str> {
     let is_mangled = text.to_uppercase().contains("E+") && text.replace(',', ".").parse::<f64>().is_ok();
     match (Key::typed(text, keys), keys) {
         _ if is_mangled => Err("is an id that a spreadsheet has rounded: format the column as text, and fill it again"),
-        (Key::Player(_), _) if !text.starts_with(['0', '+']) => Ok(()),
+        (Key::Player(_), _) => Ok(()),
         (_, Keys::Player) => Err("is not a user id, which is digits alone"),
         _ if text.contains(char::REPLACEMENT_CHARACTER) => Err("is not UTF-8: save the file as CSV UTF-8"),
         _ if text.len() > KEY_BYTES_MAX || text.contains('#') => Err("is not a key, which is 1 to 50 bytes with no #"),

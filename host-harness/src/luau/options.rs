@@ -74,7 +74,7 @@ fn read_migrations(list: Value) -> Result<Vec<(Migration, Function)>, Error> {
 
 /// The game of one Luau text that returns its options and needs only the standard libraries. Errors cite `path`.
 pub fn game_from_source(path: &str, source: &str) -> Result<Game, Error> {
-    let sandbox = Sandbox::new(|_| Ok(())).map_err(misuse)?;
+    let sandbox = Sandbox::new(super::roblox::forbid_roblox_globals).map_err(misuse)?;
     let source = source.as_bytes();
     let run = || sandbox.compile(path, source, host_globals(sandbox.lua(), source)?)?.call::<Value>(());
     match guard::guarded(guard::TIME_MAX, run).map_err(Error::Halted)?.map_err(misuse)? {

@@ -36,6 +36,14 @@ fn passing_the_time_limit_is_an_error_even_inside_pcall() {
 }
 
 #[test]
+fn using_what_only_roblox_has_is_an_error_even_inside_pcall() {
+    for (call, name) in [("Vector3.new()", "Vector3"), ("tick()", "tick"), ("utf8.graphemes('a')", "utf8.graphemes")] {
+        let [folder, _] = folders(&game(&format!("pcall(function() return {call} end)")));
+        assert!(matches!(folder.fold(one_op()), Err(Error::Halted(cause)) if cause.contains(name)), "{call}");
+    }
+}
+
+#[test]
 fn a_thrown_error_names_the_file_and_line_whatever_was_thrown() {
     for (body, text) in [
         ("error('no')", "test.luau:3: no"),

@@ -79,7 +79,11 @@ impl Work {
             return Ok(true);
         }
         let record = &draft.record;
-        let text = if compact_if_due { self.text_to_store(access.key(), record, Some(&draft.outlook.state)).await } else { to_text(record) }?;
+        let text = if compact_if_due {
+            self.text_to_store(access.key(), record, Some(&draft.outlook.state)).await
+        } else {
+            to_text(record)
+        }?;
         let writes_in_doubt = access.writes_in_doubt;
         let stored = access.write(text).await;
         if adds && access.writes_in_doubt > writes_in_doubt {

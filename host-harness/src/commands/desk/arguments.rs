@@ -24,7 +24,7 @@ pub fn not_a_flag(text: &str) -> Result<String, &'static str> {
 /// The key that `text` names in `store`.
 pub fn key_in(store: &Definition, text: &str) -> Result<Key> {
     let key = Key::typed(text, store.keys);
-    let is_exact = matches!(key, Key::Player(_)) && !text.starts_with(['0', '+']);
+    let is_exact = matches!(key, Key::Player(_));
     ensure!(
         store.keys == Keys::String || is_exact,
         "the keys of {:?} are user ids, and {text:?} is not one: write every digit, with no sign, separator, \

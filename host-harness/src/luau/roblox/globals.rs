@@ -5,6 +5,7 @@ use std::rc::Rc;
 use mlua::{Function, Lua, MultiValue, ObjectLike, Table, Value};
 
 use super::host::{State, prelude};
+use crate::luau::guard;
 
 /// Each part of the prelude, and the globals that its `globals` table holds.
 const PROVIDED: [(&str, &[&str]); 7] = [
@@ -33,10 +34,34 @@ const LACKING_FUNCTIONS: [(&str, &str); 5] = [
     ("debug", "dumpcodesize"),
 ];
 
+const PROFILING_FUNCTIONS: [&str; 4] = ["profilebegin", "profileend", "setmemorycategory", "resetmemorycategory"];
+
 /// Each global that Roblox adds to Luau's, with the part of the prelude that gives it, or "" for a stand-in.
 pub(in crate::luau) fn roblox_globals() -> impl Iterator<Item = (&'static str, &'static str)> {
     let provided = PROVIDED.into_iter().flat_map(|(part, names)| names.iter().map(move |name| (*name, part)));
     provided.chain(STOOD_IN_FOR.split(' ').map(|name| (name, "")))
+}
+
+/// For a VM with none of Roblox's environment: makes any use of it stop the game's code.
+pub(in crate::luau) fn forbid_roblox_globals(lua: &Lua) -> mlua::Result<()> {
+    let stop = |name: String| {
+        let cause =
+            format!("the game uses {name}, which needs Roblox's environment: load it with `project::load_game`");
+        lua.create_function(move |_, ()| Err::<(), _>(guard::halt(&cause)))
+    };
+    let globals = lua.globals();
+    globals.raw_set("warn", globals.raw_get::<Function>("print")?)?;
+    for (name, _) in roblox_globals() {
+        if globals.raw_get::<Value>(name)?.is_nil() {
+            let (stand_in, stop) = (lua.create_table()?, stop(name.into())?);
+            stand_in.set_metatable(Some(lua.create_table_from(["__index", "__call"].map(|use_| (use_, &stop)))?))?;
+            globals.raw_set(name, stand_in)?;
+        }
+    }
+    let mut functions = LACKING_FUNCTIONS.into_iter().chain(PROFILING_FUNCTIONS.map(|name| ("debug", name)));
+    functions.try_for_each(|(library, name)| {
+        globals.raw_get::<Table>(library)?.raw_set(name, stop(format!("{library}.{name}"))?)
+    })
 }
 
 pub(super) fn install(lua: &Lua, host: &Table, state: &Rc<State>) -> mlua::Result<()> {
@@ -47,7 +72,7 @@ pub(super) fn install(lua: &Lua, host: &Table, state: &Rc<State>) -> mlua::Resul
     }
     watch_math_random(lua, state)?;
     let debug: Table = globals.raw_get("debug")?;
-    for profiling in ["profilebegin", "profileend", "setmemorycategory", "resetmemorycategory"] {
+    for profiling in PROFILING_FUNCTIONS {
         debug.raw_set(profiling, lua.create_function(|_, ()| Ok(()))?)?;
     }
     for (library, name) in LACKING_FUNCTIONS {

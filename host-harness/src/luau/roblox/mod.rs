@@ -16,7 +16,7 @@ mod values;
 mod watch;
 
 pub use escape::{escaped, escaped_except};
-pub(super) use globals::roblox_globals;
+pub(super) use globals::{forbid_roblox_globals, roblox_globals};
 pub(super) use host::{call_back, prelude_source};
 pub use report::{Failure, Level, Output, Require, message_of};
 pub use server::{Options, Server};

@@ -51,6 +51,13 @@ globals.debug = extended(debug, {
 	profileend = nothing,
 	setmemorycategory = nothing,
 	resetmemorycategory = nothing,
+	getmemorycategory = parts.standIn("debug.getmemorycategory"),
+	dumpcodesize = parts.standIn("debug.dumpcodesize"),
+})
+globals.utf8 = extended(utf8, {
+	graphemes = parts.standIn("utf8.graphemes"),
+	nfcnormalize = parts.standIn("utf8.nfcnormalize"),
+	nfdnormalize = parts.standIn("utf8.nfdnormalize"),
 })
 globals.table = extended(table, {
 	freeze = function(target: Table): Table
