@@ -8,5 +8,5 @@ const ONLY_IN_ROBLOX = `Axes BrickColor CFrame CatalogSearchParams Color3 ColorS
 export const globals = [
   "local parts = ...",
   ...ONLY_IN_ROBLOX.split(/\s+/).map((name) => `${name} = parts.standIn("${name}")`),
-  ...["print", "warn", "_G", "debug", "table"].map((name) => `${name} = parts.globals.${name}`),
+  ...["print", "warn", "_G", "debug", "table", "utf8"].map((name) => `${name} = parts.globals.${name}`),
 ].join("\n");
