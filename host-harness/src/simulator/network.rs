@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use ledger_core::limits::MARKER_LIFE;
 
 use super::plan::{Plan, pick};
-use super::trace::What;
+use super::trace::{Event, What};
 use super::world::World;
 use super::{DAY, SKEW_MAX, Side};
 use crate::datastore::mock::{Fate, Kind, Request};
@@ -85,7 +85,7 @@ impl Network {
         if let Fate::NeverAnswer { .. } = fate {
             world.halt(request.server);
         }
-        let (sent, cached) = (request.clone(), world.clone());
+        let (sent, cached, step) = (request.clone(), world.clone(), world.events.borrow().len());
         let journey = async move {
             let sent_at = world.calendar.time();
             if delay > 0.0 {
@@ -94,7 +94,7 @@ impl Network {
             if world.calendar.time() - sent_at >= DAY {
                 world.log(Some(request.server), What::Fault("stall of days"));
             }
-            if request.kind == Kind::Remove && !may_remove(&world, &request) {
+            if request.kind == Kind::Remove && !may_remove(&world, &request, step) {
                 world.log(Some(request.server), What::Fault("removal dropped as outside the assumptions"));
                 return false;
             }
@@ -124,16 +124,15 @@ fn recent_writes(world: &World, request: &Request) -> usize {
     recent.filter(|event| matches!(&event.what, What::Landed(write) if write.place == request.place)).count()
 }
 
-/// A removal has no condition, so no protocol can make a late one safe.
-fn may_remove(world: &World, request: &Request) -> bool {
+/// A removal has no condition, so no protocol can make a late one safe. It was sent after `step` events.
+fn may_remove(world: &World, request: &Request, step: usize) -> bool {
     let (place, events) = (&request.place, world.events.borrow());
-    let mut writes =
-        events.iter().rev().filter(|event| matches!(&event.what, What::Landed(write) if write.place == *place));
+    let is_write = |event: &&Event| matches!(&event.what, What::Landed(write) if write.place == *place);
+    let is_own = |event: &Event| event.server == Some(request.server);
     if !place.datastore.ends_with("_Tx") {
-        return writes.next().is_some_and(|last| last.server == Some(request.server))
-            && world.oracle().may_remove(place);
+        return events.iter().rfind(is_write).is_some_and(is_own) && world.oracle().may_remove(place);
     }
-    let own = writes.find(|write| write.server == Some(request.server));
+    let own = events[..step].iter().filter(is_write).rfind(|write| is_own(write));
     world.profile(request.server).side == Side::Original
         || own.is_none_or(|own| world.calendar.time() - own.time < MARKER_LIFE - SKEW_MAX - 1.0)
 }

@@ -94,3 +94,8 @@ fn the_command_names_a_bad_argument() {
         assert!(status == Some(2) && output.contains(cause), "{output}");
     }
 }
+
+#[test]
+fn a_removal_that_is_slower_than_the_guarantees_assume_is_held_back() {
+    assert!(run_natively(5126..=5126).faults.contains_key("removal dropped as outside the assumptions"));
+}
