@@ -82,3 +82,17 @@ fn a_reservation_just_after_an_erase_is_not_taken_for_the_one_that_was_granted()
     world.denied(store.reserve("a", "Gold", 30.0, "r", to("b")), Reason::Spent);
     world.ok(store.reserve("a", "Gold", 30.0, "other", to("b")));
 }
+
+#[test]
+fn a_first_write_in_doubt_is_not_sent_again_once_a_tombstone_could_have_come_and_gone() {
+    let world = World::new();
+    let (slow, other) = (world.store(), world.store());
+    world.fault(1, Fate::LoseReply, first_server(Kind::Write, "a"));
+    let editing = slow.edit("a", "Add", amount(5));
+    world.wait(0.5);
+    world.ok(other.erase("a"));
+    world.advance(9.0 * DAY);
+    world.ok(other.edit("a", "Add", amount(1)));
+    world.denied(editing, Reason::Unresolved);
+    assert_eq!(world.gold("a"), 101.0);
+}

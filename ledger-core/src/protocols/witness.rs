@@ -2,7 +2,7 @@
 
 use alloc::string::String;
 
-use crate::limits::SEEN_IDS;
+use crate::limits::{CLOCKS_APART_MAX, SEEN_IDS, TOMB};
 use crate::record::Record;
 
 /// A little of a record as it once was.
@@ -14,13 +14,26 @@ pub struct Witness {
     /// The newest id that nothing but age or an erase can remove.
     last_id: Option<String>,
     erased: Option<f64>,
+    /// The time past which a key may have been erased, and show no sign of that.
+    good_until: f64,
 }
 
 impl Witness {
     pub fn of(record: &Record) -> Self {
         let last_op = record.ops.iter().rfind(|op| !op.is_parked());
         let last_id = last_op.map(|op| op.id().into()).or_else(|| record.seen.ids().last().map(Into::into));
-        Self { last_id, erased: record.erased }
+        Self { last_id, erased: record.erased, good_until: f64::INFINITY }
+    }
+
+    /// Of a record that is about to be written at `now`. With no id to miss, only a tombstone tells of an erase.
+    pub fn before_write(record: &Record, now: f64) -> Self {
+        let witness = Self::of(record);
+        if witness.last_id.is_some() { witness } else { Self { good_until: now + TOMB - CLOCKS_APART_MAX, ..witness } }
+    }
+
+    /// Whether the write that followed would show in `record`, had it landed.
+    pub fn would_show_write(&self, record: &Record, now: f64) -> bool {
+        now < self.good_until && self.is_remembered_by(record)
     }
 
     /// Whether `record` carries every op that was added since. Ids are forgotten oldest first.

@@ -47,8 +47,9 @@ impl Work {
             let mut draft = Draft::new(&self.store, record, self.server().now().await?).await?;
             draft.changed = settled;
             draft.is_retry = access.witness.is_some();
-            draft.may_resend = access.witness.as_ref().is_none_or(|witness| witness.is_remembered_by(&draft.record));
-            let witness = Witness::of(&draft.record);
+            draft.may_resend =
+                access.witness.as_ref().is_none_or(|witness| witness.would_show_write(&draft.record, draft.now));
+            let witness = Witness::before_write(&draft.record, draft.now);
             Ok((draft, witness))
         })
     }
