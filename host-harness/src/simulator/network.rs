@@ -98,6 +98,10 @@ impl Network {
                 world.log(Some(request.server), What::Fault("removal dropped as outside the assumptions"));
                 return false;
             }
+            if request.kind.changes() && outlived_its_key(&world, &request, step) {
+                world.log(Some(request.server), What::Fault("write dropped as outside the assumptions"));
+                return false;
+            }
             world.arrive(&request);
             true
         };
@@ -122,6 +126,12 @@ fn recent_writes(world: &World, request: &Request) -> usize {
     let (events, since) = (world.events.borrow(), world.calendar.time() - CACHE_LIFE);
     let recent = events.iter().rev().take_while(|event| event.time > since);
     recent.filter(|event| matches!(&event.what, What::Landed(write) if write.place == request.place)).count()
+}
+
+/// A write on condition that a record is missing would land again once that record has come and gone.
+fn outlived_its_key(world: &World, request: &Request, step: usize) -> bool {
+    let removes = |event: &Event| matches!(&event.what, What::Landed(change) if change.kind == Kind::Remove && change.place == request.place);
+    !request.place.datastore.ends_with("_Tx") && world.events.borrow()[step..].iter().any(removes)
 }
 
 /// A removal has no condition, so no protocol can make a late one safe. It was sent after `step` events.

@@ -96,6 +96,9 @@ fn the_command_names_a_bad_argument() {
 }
 
 #[test]
-fn a_removal_that_is_slower_than_the_guarantees_assume_is_held_back() {
-    assert!(run_natively(5126..=5126).faults.contains_key("removal dropped as outside the assumptions"));
+fn requests_that_are_slower_than_the_guarantees_assume_are_held_back() {
+    for (seed, request) in [(5126, "removal"), (12310, "removal"), (10807, "write")] {
+        let fault = format!("{request} dropped as outside the assumptions");
+        assert!(run_natively(seed..=seed).faults.contains_key(&*fault), "{seed}");
+    }
 }

@@ -27,7 +27,9 @@ return function(ledger: any, now: () -> number, heroesOptions: any, guildsOption
 	end
 
 	function calls.hasSession(key: any): boolean
-		return heroes:IsLoaded(player(key))
+		-- It throws once the store is destroyed.
+		local isOpen, isLoaded = pcall(heroes.IsLoaded, heroes, player(key))
+		return isOpen and isLoaded
 	end
 
 	function calls.Ticks(key: any, count: number): ...any
