@@ -5,12 +5,12 @@ use std::fmt::Display;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Mutex;
-use std::thread;
 
 use anyhow::Context;
 use host_harness::Engine;
 use host_harness::simulator::{Report, Rule, Scenario, Side, Simulator, Summary, Violation};
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+use rayon::prelude::*;
 
 use super::status::Status;
 use super::terminal::print_line;
@@ -79,7 +79,7 @@ impl Sim {
         let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} seeds, ETA {eta}")?;
         let bar = ProgressBar::new(self.seeds).with_style(style).with_finish(ProgressFinish::AndClear);
         let findings = Mutex::new(Findings::default());
-        on_every_core(self.seed..=last, |seed| {
+        (self.seed..=last).into_par_iter().try_for_each(|seed| {
             let mut report = first.run(seed)?;
             if let Some(second) = &second {
                 report.compare(&second.run(seed)?);
@@ -138,23 +138,6 @@ impl Sim {
     }
 }
 
-/// Does `work` on each of `items`, side by side. A thread stops at its first error.
-fn on_every_core<T>(
-    items: impl Iterator<Item = T> + Send,
-    work: impl Fn(T) -> anyhow::Result<()> + Sync,
-) -> anyhow::Result<()> {
-    let items = Mutex::new(items);
-    let next = || items.lock().ok()?.next();
-    thread::scope(|scope| {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let threads: Vec<_> =
-            (0..cores).map(|_| scope.spawn(|| std::iter::from_fn(next).try_for_each(&work))).collect();
-        threads
-            .into_iter()
-            .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
-}
-
 fn describe(run: impl Display, report: &Report, violation: &Violation) -> std::vec::IntoIter<String> {
     [vec![format!("{run}: {violation}")], report.lead_up(violation)].concat().into_iter()
 }
@@ -175,8 +158,7 @@ fn print_summary(summary: &Summary) -> io::Result<()> {
 
 fn explore(switches: u32) -> anyhow::Result<Status> {
     let (simulator, scenarios) = (Simulator { engine: Engine::native(), against: None }, Scenario::all());
-    let status = Mutex::new(Status::Done);
-    on_every_core(scenarios.iter(), |scenario| {
+    let explore = |scenario: &Scenario| {
         let found = simulator.explore(scenario, switches)?;
         let reach = if found.was_bounded { format!("up to {switches} switches") } else { "every order".into() };
         let Some((report, violation)) = found.failure.as_ref().map(|report| (report, &report.violations[0])) else {
@@ -185,11 +167,10 @@ fn explore(switches: u32) -> anyhow::Result<Status> {
                 scenario.name,
                 HumanCount(found.states)
             ))?;
-            return Ok(());
+            return Ok(Status::Done);
         };
         describe(scenario.name, report, violation).try_for_each(print_line)?;
-        *status.lock().expect("no thread panics with it") = Status::Refused;
-        Ok(())
-    })?;
-    Ok(status.into_inner()?)
+        anyhow::Ok(Status::Refused)
+    };
+    scenarios.par_iter().map(explore).try_reduce(|| Status::Done, |left, right| Ok(left.max(right)))
 }
