@@ -96,9 +96,15 @@ fn the_command_names_a_bad_argument() {
 }
 
 #[test]
-fn requests_that_are_slower_than_the_guarantees_assume_are_held_back() {
-    for (seed, request) in [(5126, "removal"), (12310, "removal"), (10807, "write")] {
-        let fault = format!("{request} dropped as outside the assumptions");
-        assert!(run_natively(seed..=seed).faults.contains_key(&*fault), "{seed}");
+fn a_removal_that_is_slower_than_the_guarantees_assume_is_held_back() {
+    for seed in [5126, 12310] {
+        assert!(run_natively(seed..=seed).faults.contains_key("removal dropped as outside the assumptions"), "{seed}");
+    }
+}
+
+#[test]
+fn seeds_that_resend_a_write_across_an_erase_break_no_rule() {
+    for seed in [10807, 12751, 13302, 17419] {
+        assert!(run_natively(seed..=seed).answers["Erase"].contains_key("true"), "{seed}");
     }
 }
