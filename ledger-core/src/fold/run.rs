@@ -1,5 +1,6 @@
 //! Runs ops in order: names first, then a built-in rule or the game's reducer.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use super::verdict::{Interruption, Refusal, Ruling, Verdict, require};
@@ -120,7 +121,8 @@ impl Game {
         folded.state.bytes = None;
         let rule = self.rule_for(op);
         if rule == Some(BuiltIn::Reset) {
-            let ruling = self.reset(&mut folded.state, op).await;
+            // Boxed, like the other rare paths, since a future is moved about at the size of its largest.
+            let ruling = Box::pin(self.reset(&mut folded.state, op)).await;
             return folded.conclude(ruling);
         }
         if let Err(refusal) = refuse_known_once(&folded.state, op) {
@@ -128,7 +130,7 @@ impl Game {
         }
         match rule {
             Some(rule) => {
-                let ruling = self.run_rule(&mut folded.state, rule, op).await;
+                let ruling = Box::pin(self.run_rule(&mut folded.state, rule, op)).await;
                 folded.conclude(ruling)
             }
             None => self.run_reducer(folded, ops).await,
@@ -154,13 +156,18 @@ impl Game {
         let mut list = Writer::with_capacity(ops.iter().map(|op| op.fields().as_bytes().len()).sum::<usize>() + 16);
         list.table(ops.iter().map(Op::view), []);
         let from = folded.state.synchronise();
-        let (after, meddled) = (self.slots.allocate(), self.slots.allocate());
+        let (after, meddled) = (self.slots.allocate(), self.slots.reserve());
         let may_be_reserved = ops.iter().any(Op::is_reserved);
         let set_back = BookField::ALL.map(|field| !self.lets_stand(&folded.state, field, may_be_reserved));
         let shortcuts = Shortcuts { set_back, outline: folded.wants_size };
-        let question =
-            Question::Reduce { from, ops: list.finish(), into: after.slot(), meddled: meddled.slot(), shortcuts };
-        let reduced = self.slots.ask_reduced(question).await.inspect_err(|_| folded.state.descent.note(1, 0))?;
+        let question = Question::Reduce { from, ops: list.finish(), into: after.slot(), meddled, shortcuts };
+        let reduced = self.slots.ask_reduced(question).await.inspect_err(|_| {
+            folded.state.descent.note(1, 0);
+            drop(self.slots.own(meddled));
+        })?;
+        if !matches!(reduced.stop, Some(Stop::Meddled { .. })) {
+            self.slots.unreserve(meddled);
+        }
         let plain = reduced.plain as usize;
         if plain > ops.len() || reduced.stop.is_some() == (plain == ops.len()) {
             return Err(unexpected("a verdict for each op"));
@@ -189,7 +196,8 @@ impl Game {
             Some(Stop::Refused { failure, op }) => (Err(Refusal::Reducer(failure).into()), op),
             Some(Stop::Meddled { op, books }) => {
                 let as_left = op.as_ref().unwrap_or(ops[plain].fields());
-                (self.accept_meddling(&mut folded.state, meddled, as_left.view(), books).await, op)
+                let result = self.slots.own(meddled);
+                (Box::pin(self.accept_meddling(&mut folded.state, result, as_left.view(), books)).await, op)
             }
         };
         folded.edited_ops.extend(edited.map(|op| (folded.verdicts.len(), op)));

@@ -1,5 +1,7 @@
 //! One entry of the log.
 
+use core::cell::OnceCell;
+
 use crate::value::{Packed, View};
 
 macro_rules! built_ins {
@@ -69,9 +71,10 @@ impl BuiltIn {
 }
 
 /// A well-formed op: a table whose `Id` and `Kind` are strings, and whose `Tx` is absent or a string.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Op {
     fields: Packed,
+    size: OnceCell<u64>,
     built_in: Option<BuiltIn>,
     reserved: bool,
     parked: bool,
@@ -87,7 +90,7 @@ impl Op {
         let reserved = Self::is_reserved_kind(kind);
         let built_in = if reserved { BuiltIn::named(kind) } else { None };
         let named = once.as_bytes().or(sticky.as_bytes()).is_some();
-        (parked || tx.is_nil()).then_some(Self { fields, built_in, reserved, parked, named })
+        (parked || tx.is_nil()).then_some(Self { fields, size: OnceCell::new(), built_in, reserved, parked, named })
     }
 
     /// Whether `kind` is one that only Ledger may write.
@@ -126,6 +129,7 @@ impl Op {
     }
 
     /// One of its fields.
+    #[inline(always)]
     pub fn get(&self, field: &str) -> View<'_> {
         self.view().get(field)
     }
@@ -143,6 +147,6 @@ impl Op {
 
     /// Its size.
     pub fn size(&self) -> u64 {
-        self.view().size()
+        *self.size.get_or_init(|| self.view().size())
     }
 }

@@ -4,6 +4,7 @@ use alloc::borrow::Cow;
 use alloc::format;
 use alloc::rc::Rc;
 use alloc::vec::Vec;
+use core::cell::OnceCell;
 
 use memchr::{memchr, memchr_iter, memchr3, memmem};
 use serde_json::value::RawValue;
@@ -16,6 +17,7 @@ use crate::value::View;
 pub struct Seen {
     /// A JSON array. Items that are not strings are ignored.
     json: Rc<str>,
+    has_escapes: OnceCell<bool>,
 }
 
 impl Default for Seen {
@@ -26,7 +28,7 @@ impl Default for Seen {
 
 impl Seen {
     pub(super) fn from_array(json: &str) -> Self {
-        Self { json: json.into() }
+        Self { json: json.into(), has_escapes: OnceCell::new() }
     }
 
     pub(super) fn json(&self) -> &str {
@@ -50,7 +52,8 @@ impl Seen {
     pub fn contains(&self, id: &str) -> bool {
         let text = self.json.as_bytes();
         // Without escapes an id is spelled one way only, so a search of the text rules most out.
-        let possible = memchr(b'\\', text).is_some() || memmem::find(text, format!("\"{id}\"").as_bytes()).is_some();
+        let possible = *self.has_escapes.get_or_init(|| memchr(b'\\', text).is_some())
+            || memmem::find(text, format!("\"{id}\"").as_bytes()).is_some();
         possible && self.ids().any(|seen| seen == id)
     }
 

@@ -124,8 +124,12 @@ impl<'a> View<'a> {
     /// The field `key`, which is absent in anything but a table.
     #[inline(always)]
     pub fn get(self, key: &str) -> View<'a> {
-        let [value] = self.get_all([key]);
-        value
+        for (found, value) in self.as_table().unwrap_or(TableView::EMPTY).fields() {
+            if found.as_bytes() == Some(key.as_bytes()) {
+                return value;
+            }
+        }
+        View::Nil
     }
 
     /// Several fields, found in one pass.

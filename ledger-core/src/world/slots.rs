@@ -34,7 +34,7 @@ impl Drop for Owned {
     fn drop(&mut self) {
         // The number can be used again at once, since the host sees this order before any that follows.
         self.slots.order(Order::Release { slot: self.slot });
-        self.slots.0.free.borrow_mut().push(self.slot);
+        self.slots.unreserve(self.slot);
     }
 }
 
@@ -68,7 +68,20 @@ impl Slots {
 
     /// An empty slot.
     pub fn allocate(&self) -> Handle {
-        let slot = self.0.free.borrow_mut().pop().unwrap_or_else(|| self.0.count.replace(self.0.count.get() + 1));
+        self.own(self.reserve())
+    }
+
+    /// The number of an empty slot that the host will seldom fill. Follow with [`own`](Self::own) if it may have, and
+    /// otherwise with [`unreserve`](Self::unreserve).
+    pub fn reserve(&self) -> Slot {
+        self.0.free.borrow_mut().pop().unwrap_or_else(|| self.0.count.replace(self.0.count.get() + 1))
+    }
+
+    pub fn unreserve(&self, slot: Slot) {
+        self.0.free.borrow_mut().push(slot);
+    }
+
+    pub fn own(&self, slot: Slot) -> Handle {
         Handle(Rc::new(Owned { slot, slots: self.clone(), outlines_asked: Cell::new(0) }))
     }
 

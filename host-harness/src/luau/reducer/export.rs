@@ -9,15 +9,15 @@ use crate::luau::vm::{Mark, RawTable, RawValue};
 
 /// The core's token for each measured table of one VM, by address.
 ///
-/// An entry outlives its table, but counts only for a table marked as outlined, and marking a table clears its entry.
+/// An entry outlives its table, but counts only for a table marked as remembered, and marking a table clears its entry.
 #[derive(Default)]
 pub struct Tokens(pub HashMap<usize, u64>);
 
 /// Turns the export into an outline.
 pub struct Outlining<'a> {
     pub tokens: &'a mut Tokens,
-    /// The addresses of the tables written out, in the order they closed.
-    pub written: &'a mut Vec<usize>,
+    /// The addresses of the tables written out, in the order they closed, if their tokens are wanted.
+    pub written: &'a mut Vec<Option<usize>>,
 }
 
 #[derive(Default)]
@@ -71,7 +71,7 @@ impl<'a> Export<'a> {
     }
 
     fn table(&mut self, table: RawTable<'_>, other: Option<RawTable<'_>>, depth: u32) -> Result<(), Overflow> {
-        let outlining = self.outlining.as_ref().filter(|_| depth > 0 && table.has(Mark::Outlined));
+        let outlining = self.outlining.as_ref().filter(|_| depth > 0 && table.has(Mark::Remembered));
         if let Some(token) = outlining.and_then(|outlining| outlining.tokens.0.get(&table.address())) {
             self.writer.value(View::Measured(*token));
             return Ok(());
@@ -93,9 +93,14 @@ impl<'a> Export<'a> {
         };
         self.writer.close_table(open, list_len, field_count);
         if let Some(outlining) = self.outlining.as_mut().filter(|_| depth > 0) {
-            table.seal(Mark::Outlined);
-            outlining.tokens.0.remove(&table.address());
-            outlining.written.push(table.address());
+            if table.has(Mark::Outlined) {
+                table.seal(Mark::Remembered);
+                outlining.tokens.0.remove(&table.address());
+                outlining.written.push(Some(table.address()));
+            } else {
+                table.seal(Mark::Outlined);
+                outlining.written.push(None);
+            }
         }
         Ok(())
     }

@@ -47,7 +47,7 @@ pub struct LuauReducer {
     shapes: RefCell<Shapes>,
     tokens: Rc<RefCell<Tokens>>,
     /// The tables of each slot's last outline, until their tokens come.
-    outlined: RefCell<HashMap<Slot, Vec<usize>>>,
+    outlined: RefCell<HashMap<Slot, Vec<Option<usize>>>>,
     /// Whether the last batch was stopped, perhaps with the VM full of garbage.
     halted: Cell<bool>,
 }

@@ -65,7 +65,8 @@ impl LuauReducer {
             }
             Order::Remember { slot, tokens } => {
                 let tables = self.outlined.borrow_mut().remove(&slot).unwrap_or_default();
-                self.tokens.borrow_mut().0.extend(tables.into_iter().zip(tokens));
+                let wanted = tables.into_iter().zip(tokens).filter_map(|(table, token)| Some((table?, token)));
+                self.tokens.borrow_mut().0.extend(wanted);
             }
             Order::Release { slot } => {
                 stack.push(View::Nil);

@@ -87,6 +87,8 @@ pub enum Mark {
     DeeplyFrozen = 2,
     /// That, and it has been written into an outline.
     Outlined = 3,
+    /// That, twice. Only then is its size worth keeping, since a write measures its state once.
+    Remembered = 4,
 }
 
 /// A value in the VM. Equality is Luau's raw equality, except that buffers are equal by contents.
