@@ -13,9 +13,8 @@ fn one_op() -> String {
 
 #[test]
 fn a_reducer_has_no_way_to_files_or_to_loading_code() {
-    let game = game(
-        "new.Found = { io = io, require = require, loadstring = loadstring, dofile = dofile, execute = os.execute, getenv = os.getenv }",
-    );
+    let game =
+        game("new.Found = { io = io, require = require, dofile = dofile, execute = os.execute, getenv = os.getenv }");
     assert_eq!(state(&game, &one_op())["Found"], json!([]));
 }
 
@@ -37,10 +36,18 @@ fn passing_the_time_limit_is_an_error_even_inside_pcall() {
 
 #[test]
 fn using_what_only_roblox_has_is_an_error_even_inside_pcall() {
-    for (call, name) in [("Vector3.new()", "Vector3"), ("tick()", "tick"), ("utf8.graphemes('a')", "utf8.graphemes")] {
+    for (call, name) in
+        [("loadstring('')", "loadstring"), ("tick()", "tick"), ("utf8.graphemes('a')", "utf8.graphemes")]
+    {
         let [folder, _] = folders(&game(&format!("pcall(function() return {call} end)")));
         assert!(matches!(folder.fold(one_op()), Err(Error::Halted(cause)) if cause.contains(name)), "{call}");
     }
+}
+
+#[test]
+fn a_plain_game_that_names_a_member_of_an_engine_type_does_not_load() {
+    let source = "return { Name = 'T', Default = {}, Reducer = function() return { At = Vector3.zero } end }";
+    assert!(matches!(luau::game_from_source("t.luau", source), Err(Error::Halted(cause)) if cause.contains("Vector3")));
 }
 
 #[test]
