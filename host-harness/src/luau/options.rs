@@ -6,7 +6,8 @@ use ledger_core::Error;
 use ledger_core::fold::{Definition, Keys, Migration};
 use mlua::{Function, Table, Value};
 
-use super::project::host_globals;
+use super::project::{host_globals, is_bundle};
+use super::roblox::forbid_roblox_globals;
 use super::{LuauReducer, Sandbox, guard, to_packed};
 use crate::Game;
 
@@ -74,8 +75,10 @@ fn read_migrations(list: Value) -> Result<Vec<(Migration, Function)>, Error> {
 
 /// The game of one Luau text that returns its options and needs only the standard libraries. Errors cite `path`.
 pub fn game_from_source(path: &str, source: &str) -> Result<Game, Error> {
-    let sandbox = Sandbox::new(super::roblox::forbid_roblox_globals).map_err(misuse)?;
     let source = source.as_bytes();
+    // A bundle brings its own stand-ins for Roblox's globals.
+    let sandbox = Sandbox::new(|lua| if is_bundle(source) { Ok(()) } else { forbid_roblox_globals(lua) });
+    let sandbox = sandbox.map_err(misuse)?;
     let run = || sandbox.compile(path, source, host_globals(sandbox.lua(), source)?)?.call::<Value>(());
     match guard::guarded(guard::TIME_MAX, run).map_err(Error::Halted)?.map_err(misuse)? {
         Value::Table(options) => game_from_options(&sandbox, &options),
