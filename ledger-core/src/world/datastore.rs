@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::Pending;
 
 /// The longest name of a datastore, scope or key.
-pub const NAME_BYTES_MAX: usize = 50;
+pub const NAME_BYTES_MAX: usize = crate::limits::KEY_BYTES_MAX;
 
 /// The longest JSON text a key holds.
-pub const VALUE_BYTES_MAX: usize = 4 * 1024 * 1024;
+pub const VALUE_BYTES_MAX: usize = crate::limits::STORED_BYTES_MAX as usize;
 
 /// Rejects a name that no datastore takes. `what` says which name it is, as in "key".
 pub fn check_name(what: &str, name: &str) -> Result<(), DatastoreError> {

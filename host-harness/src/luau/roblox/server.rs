@@ -103,11 +103,6 @@ impl Server {
         prelude(self.lua(), "standIn")?.call_function("throwing", function)
     }
 
-    /// An `Enum` item, such as `("SortDirection", "Ascending")`.
-    pub fn enum_item(&self, name: &str, item: &str) -> mlua::Result<Value> {
-        prelude(self.lua(), "datatypes")?.call_function("enumItem", (name, item))
-    }
-
     /// The clocks and sources of randomness that Luau has called since this was last asked.
     pub fn take_nondeterminism(&self) -> BTreeSet<String> {
         self.state.nondeterminism.take()

@@ -175,7 +175,4 @@ local globals: any = setmetatable({}, { __index = library })
 
 return {
 	globals = globals,
-	enumItem = function(name: string, item: string): any
-		return globals.Enum[name][item]
-	end,
 }
