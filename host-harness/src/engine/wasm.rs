@@ -48,7 +48,6 @@ impl Compiled {
                 step: instance.get_typed_func(&mut store, "ledger_step")?,
                 store,
                 room: 0..0,
-                encoded: Vec::new(),
                 trap: None,
             })
         };
@@ -63,21 +62,27 @@ pub struct Running {
     step: TypedFunc<u32, u64>,
     /// Where the module takes its input.
     room: std::ops::Range<usize>,
-    encoded: Vec<u8>,
     /// A module that failed in the middle of a step cannot be trusted with another.
     trap: Option<Error>,
 }
 
 impl Running {
-    fn exchange(&mut self, input: &Input) -> wasmtime::Result<Vec<Output>> {
-        self.encoded.clear();
-        self.encoded = postcard::to_extend(input, std::mem::take(&mut self.encoded))?;
-        let length = u32::try_from(self.encoded.len())?;
-        if self.encoded.len() > self.room.len() {
-            let start = self.make_room.call(&mut self.store, length)? as usize;
-            self.room = start..start + self.encoded.len();
+    /// Encodes `input` straight into the module's memory, and gives its length.
+    fn write_input(&mut self, input: &Input) -> wasmtime::Result<u32> {
+        loop {
+            match postcard::to_slice(input, &mut self.memory.data_mut(&mut self.store)[self.room.clone()]) {
+                Err(postcard::Error::SerializeBufferFull) => {}
+                encoded => return Ok(encoded?.len() as u32),
+            }
+            let length = postcard::experimental::serialized_size(input)?;
+            let start = self.make_room.call(&mut self.store, length.try_into()?)? as usize;
+            self.room = start..start + length;
+            wasmtime::ensure!(self.room.end <= self.memory.data_size(&self.store), "the module made no room");
         }
-        self.memory.write(&mut self.store, self.room.start, &self.encoded)?;
+    }
+
+    fn exchange(&mut self, input: &Input) -> wasmtime::Result<Vec<Output>> {
+        let length = self.write_input(input)?;
         let place = self.step.call(&mut self.store, length)?;
         let (start, length) = ((place >> 32) as usize, place as u32 as usize);
         let output = self.memory.data(&self.store).get(start..start + length);

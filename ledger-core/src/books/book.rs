@@ -22,7 +22,7 @@ pub(super) struct Contents {
     pub base: Rc<Base>,
     /// Entries that differ from the base. `None` is a removal.
     changes: RedBlackTreeMap<Packed, Option<Packed>>,
-    changes_by_deadline: RedBlackTreeSet<(Deadline, Packed)>,
+    changes_by_deadline: Timetable,
     /// The keys changed, newest first. Two states of one book differ only in the keys before their trails meet.
     pub trail: List<Packed>,
     len: usize,
@@ -32,15 +32,34 @@ pub(super) struct Contents {
     passed: usize,
 }
 
+/// When the changed entries are due. Few ever are, so they are not sorted until one may be.
+#[derive(Clone)]
+enum Timetable {
+    NoneBefore(f64),
+    Sorted(RedBlackTreeSet<(Deadline, Packed)>),
+}
+
 impl Contents {
     fn new(value: Packed) -> Self {
         let base = Rc::new(Base::new(value));
-        let (changes, changes_by_deadline, trail, growth, passed) = Default::default();
+        let (changes, trail, growth, passed) = Default::default();
+        let changes_by_deadline = Timetable::NoneBefore(f64::INFINITY);
         Self { len: base.table().field_count(), base, changes, changes_by_deadline, trail, growth, passed }
     }
 
     fn is_changed(&self, key: View<'_>) -> bool {
         self.changes.contains_key(&key.into())
+    }
+
+    fn changes_due_before(&mut self, field: BookField, time: f64) -> impl Iterator<Item = Packed> {
+        if matches!(self.changes_by_deadline, Timetable::NoneBefore(soonest) if soonest < time) {
+            let dated = self.changes.iter().filter_map(|(key, entry)| {
+                Some((Deadline::of(field, key.view(), entry.as_ref()?.view())?, key.clone()))
+            });
+            self.changes_by_deadline = Timetable::Sorted(dated.collect());
+        }
+        let sorted = if let Timetable::Sorted(sorted) = &self.changes_by_deadline { Some(sorted) } else { None };
+        sorted.into_iter().flatten().take_while(move |(at, _)| at.0 < time).map(|(_, key)| key.clone())
     }
 }
 
@@ -114,15 +133,20 @@ impl Book {
         if let Some(old) = old {
             contents.len -= 1;
             contents.growth.count(-1, key.view(), old.view());
-            if let Some(deadline) = Deadline::of(self.field, key.view(), old.view()) {
-                contents.changes_by_deadline.remove_mut(&(deadline, key.clone()));
+            if let Timetable::Sorted(sorted) = &mut contents.changes_by_deadline
+                && let Some(deadline) = Deadline::of(self.field, key.view(), old.view())
+            {
+                sorted.remove_mut(&(deadline, key.clone()));
             }
         }
         if let Some(new) = &entry {
             contents.len += 1;
             contents.growth.count(1, key.view(), new.view());
             if let Some(deadline) = Deadline::of(self.field, key.view(), new.view()) {
-                contents.changes_by_deadline.insert_mut((deadline, key.clone()));
+                match &mut contents.changes_by_deadline {
+                    Timetable::NoneBefore(soonest) => *soonest = soonest.min(deadline.0),
+                    Timetable::Sorted(sorted) => sorted.insert_mut((deadline, key.clone())),
+                }
             }
         }
         contents.trail.push_front_mut(key.clone());
@@ -145,7 +169,7 @@ impl Book {
                 contents.passed += 1;
             }
         }
-        due.extend(contents.changes_by_deadline.iter().take_while(|(at, _)| at.0 < time).map(|(_, key)| key.clone()));
+        due.extend(contents.changes_due_before(self.field, time));
         due
     }
 

@@ -65,10 +65,6 @@ impl Record {
     pub(super) fn has_standing_tomb(&self, now: f64) -> bool {
         self.erased.is_some_and(|erased| now - erased <= TOMB)
     }
-
-    pub(super) fn find(&self, id: &str) -> Option<(usize, &Op)> {
-        self.ops.iter().enumerate().find(|(_, op)| op.get("Id") == id.into())
-    }
 }
 
 impl Folded {

@@ -21,7 +21,7 @@ pub struct Witness {
 impl Witness {
     pub fn of(record: &Record) -> Self {
         let last_op = record.ops.iter().rfind(|op| !op.is_parked());
-        let last_id = last_op.map(|op| op.id().into()).or_else(|| record.seen.ids().last().map(Into::into));
+        let last_id = last_op.map(|op| op.id().into()).or_else(|| record.seen.newest().map(Into::into));
         Self { last_id, erased: record.erased, good_until: f64::INFINITY }
     }
 
@@ -44,7 +44,7 @@ impl Witness {
 }
 
 pub fn has_forgotten_no_id(record: &Record) -> bool {
-    record.seen.ids().count() < SEEN_IDS
+    record.seen.count() < SEEN_IDS
 }
 
 impl Record {

@@ -50,7 +50,14 @@ pub struct Record {
 impl Record {
     /// Whether `id` is in the log or was compacted from it lately.
     pub fn carries(&self, id: &str) -> bool {
-        self.ops.iter().any(|op| op.get("Id") == id.into()) || self.seen.contains(id)
+        self.find(id).is_some() || self.seen.contains(id)
+    }
+
+    /// The op `id` in the log, and its position.
+    pub fn find(&self, id: &str) -> Option<(usize, &Op)> {
+        // Backwards, since the ids of one server start alike.
+        let is_it = |found: &[u8]| found.iter().rev().copied().eq(id.bytes().rev());
+        self.ops.iter().enumerate().find(|(_, op)| op.get("Id").as_bytes().is_some_and(is_it))
     }
 
     /// The size of the log as an array.

@@ -5,7 +5,6 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use super::{Op, Record, Seen, other_versions};
 use crate::Error;
@@ -29,14 +28,37 @@ pub enum Oddity {
     TableInNames,
 }
 
+/// Reads `text` with a plain `Seen` cut out of it, if it has one at its top and is JSON. Even skipping over those ids
+/// takes a parser a third of a small load.
+fn read_around_seen(text: &str) -> Option<(Packed, Seen)> {
+    /// Past this, copying the rest of the text costs more than that.
+    const TEXT_BYTES_MAX: usize = 600_000;
+    let (seen, place) = Some(text).filter(|text| text.len() <= TEXT_BYTES_MAX).and_then(Seen::find_plain)?;
+    let rest = [&text[..place.start], "[]", &text[place.end..]].concat();
+    let (stored, skipped) = Packed::from_json_skipping(&rest, "Seen").ok()?;
+    (skipped?.as_ptr() == rest[place.start..].as_ptr()).then_some((stored, seen))
+}
+
 impl Record {
     /// Reads stored text.
     ///
     /// DIFFERS: Ledger 4.0.6 reads any value it does not know as an empty record, and later writes over it. Here a
     /// foreign value is [`Error::NotARecord`], and one from a later Ledger is [`Error::Behind`].
     pub fn parse(text: &str) -> Result<Self, Error> {
+        if let Some((stored, seen)) = read_around_seen(text) {
+            return Ok(Self { seen, ..Self::clean(&stored, true)? });
+        }
         let (stored, seen) = Packed::from_json_skipping(text, "Seen")?;
-        let seen = seen.filter(|seen| seen.get() != "null");
+        let seen = seen.filter(|seen| *seen != "null");
+        let mut record = Self::clean(&stored, seen.is_some())?;
+        if let Some(seen) = seen {
+            record.read_seen(seen)?;
+        }
+        Ok(record)
+    }
+
+    /// All but the `Seen`, which has been taken out of `stored`.
+    fn clean(stored: &Packed, had_seen: bool) -> Result<Self, Error> {
         let View::Table(table) = stored.view() else {
             return Err(Error::NotARecord(format!("it is {}", stored.view().describe())));
         };
@@ -44,7 +66,7 @@ impl Record {
         let known = stored.view().get_all(FIELDS);
         let is_known = |key: View<'_>| FIELDS.iter().any(|field| key == (*field).into());
         let mut unknown = table.entries().map(|(key, _)| key).filter(|key| !is_known(*key));
-        if seen.is_none() && !table.is_empty() && known.iter().all(|field| field.is_nil()) {
+        if !had_seen && !table.is_empty() && known.iter().all(|field| field.is_nil()) {
             let names: Vec<_> = unknown.by_ref().take(5).map(|key| format!("{:.40}", key.path_step())).collect();
             let what =
                 if table.list_len() > 0 { "an array".into() } else { format!("a table with the fields {names:?}") };
@@ -62,10 +84,7 @@ impl Record {
             ..Self::default()
         };
         record.check_snapshot(snapshot);
-        record.read_ops(&stored, ops);
-        if let Some(seen) = seen {
-            record.read_seen(seen)?;
-        }
+        record.read_ops(stored, ops);
         other_versions::refuse_later_contents(&record)?;
         Ok(record)
     }
@@ -102,11 +121,11 @@ impl Record {
         }
     }
 
-    fn read_seen(&mut self, seen: &RawValue) -> Result<(), Error> {
-        if seen.get().starts_with('[') {
-            self.seen = Seen::from_array(seen.get());
+    fn read_seen(&mut self, seen: &str) -> Result<(), Error> {
+        if seen.starts_with('[') {
+            self.seen = Seen::from_array(seen);
         } else {
-            let other = Packed::from_json(seen.get())?;
+            let other = Packed::from_json(seen)?;
             let ids: Vec<_> = self.items("Seen", other.view()).filter(|id| id.as_bytes().is_some()).collect();
             self.seen = Seen::default().after(&ids).unwrap_or_default();
         }

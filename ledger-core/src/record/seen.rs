@@ -5,8 +5,9 @@ use alloc::format;
 use alloc::rc::Rc;
 use alloc::vec::Vec;
 use core::cell::OnceCell;
+use core::ops::Range;
 
-use memchr::{memchr, memchr_iter, memchr3, memmem};
+use memchr::{memchr, memchr_iter, memmem};
 use serde_json::value::RawValue;
 
 use crate::limits::SEEN_IDS;
@@ -17,7 +18,7 @@ use crate::value::View;
 pub struct Seen {
     /// A JSON array. Items that are not strings are ignored.
     json: Rc<str>,
-    has_escapes: OnceCell<bool>,
+    is_plain: OnceCell<bool>,
 }
 
 impl Default for Seen {
@@ -26,13 +27,41 @@ impl Default for Seen {
     }
 }
 
+/// Whether `array` is `["…","…"]`, with no space between items and no escape, comma or square bracket in one. Nearly
+/// every `Seen` is, and its text can then be searched and cut unread.
+fn is_plain(array: &[u8]) -> bool {
+    let [b'[', b'"', .., b'"', b']'] = array else { return false };
+    let is_border = |byte: u8| u8::from((byte == b',') | (byte == b'[') | (byte == b']'));
+    let neighbours = array[1..].iter().zip(array).zip(&array[2..]);
+    // A byte is a quote exactly where it touches one border. With no branch, this compiles to vector instructions.
+    let flaws = neighbours.fold(0, |flaws, ((&byte, &before), &after)| {
+        let is_misplaced = (is_border(before) + is_border(after)) ^ u8::from(byte == b'"');
+        flaws | is_misplaced | u8::from((byte < b' ') | (byte == b'\\') | (byte == b'[') | (byte == b']'))
+    });
+    flaws == 0
+}
+
 impl Seen {
     pub(super) fn from_array(json: &str) -> Self {
-        Self { json: json.into(), has_escapes: OnceCell::new() }
+        Self { json: json.into(), is_plain: OnceCell::new() }
+    }
+
+    /// The first `Seen` in a record's text, at whatever depth, and where its array lies, if that is plain.
+    pub(super) fn find_plain(record: &str) -> Option<(Self, Range<usize>)> {
+        const KEY: &[u8] = br#""Seen":"#;
+        let start = memmem::find(record.as_bytes(), KEY)? + KEY.len();
+        let place = start..start + memchr(b']', &record.as_bytes()[start..])? + 1;
+        let array = Some(&record[place.clone()]).filter(|array| is_plain(array.as_bytes()))?;
+        Some((Self { json: array.into(), is_plain: true.into() }, place))
     }
 
     pub(super) fn json(&self) -> &str {
         &self.json
+    }
+
+    /// The text between the brackets, if it is plain.
+    fn plain_items(&self) -> Option<&str> {
+        self.is_plain.get_or_init(|| is_plain(self.json.as_bytes())).then(|| &self.json[1..self.json.len() - 1])
     }
 
     fn quoted_ids(&self) -> impl Iterator<Item = &str> {
@@ -48,23 +77,31 @@ impl Seen {
         })
     }
 
+    /// How many ids there are.
+    pub fn count(&self) -> usize {
+        self.plain_items().map_or_else(|| self.ids().count(), |items| memchr_iter(b',', items.as_bytes()).count() + 1)
+    }
+
+    /// The id that was compacted last.
+    pub fn newest(&self) -> Option<Cow<'_, str>> {
+        match self.plain_items() {
+            Some(items) => items.rsplit('"').nth(1).map(Cow::Borrowed),
+            None => self.ids().last(),
+        }
+    }
+
     /// Whether `id` is among them. To ask about many ids, collect [`ids`](Self::ids) into a set.
     pub fn contains(&self, id: &str) -> bool {
-        let text = self.json.as_bytes();
-        // Without escapes an id is spelled one way only, so a search of the text rules most out.
-        let possible = *self.has_escapes.get_or_init(|| memchr(b'\\', text).is_some())
-            || memmem::find(text, format!("\"{id}\"").as_bytes()).is_some();
-        possible && self.ids().any(|seen| seen == id)
+        match self.plain_items() {
+            Some(items) => !id.contains(',') && memmem::find(items.as_bytes(), format!("\"{id}\"").as_bytes()).is_some(),
+            None => self.ids().any(|seen| seen == id),
+        }
     }
 
     /// The last `count` ids as they are stored, with commas between.
     fn last(&self, count: usize) -> Cow<'_, str> {
-        let items = &self.json[1..self.json.len() - 1];
-        let (commas, quotes) = (memchr_iter(b',', items.as_bytes()), memchr_iter(b'"', items.as_bytes()));
-        let item_count = commas.clone().count() + 1;
-        // When every comma stands between two strings, as it nearly always does, the text can be cut unread.
-        if count > 0 && memchr3(b'\\', b'[', b'{', items.as_bytes()).is_none() && quotes.count() == 2 * item_count {
-            let cut = item_count.checked_sub(count + 1).and_then(|comma| commas.clone().nth(comma));
+        if let Some(items) = self.plain_items().filter(|_| count > 0) {
+            let cut = self.count().checked_sub(count + 1).and_then(|nth| memchr_iter(b',', items.as_bytes()).nth(nth));
             return items[cut.map_or(0, |comma| comma + 1)..].into();
         }
         let ids: Vec<_> = self.quoted_ids().collect();
@@ -76,5 +113,32 @@ impl Seen {
         let (old, new) = (self.last(SEEN_IDS.saturating_sub(absorbed.len())), serde_json::to_string(absorbed).ok()?);
         let comma = if old.is_empty() || absorbed.is_empty() { "" } else { "," };
         Some(Self::from_array(&["[", &old, comma, &new[1..]].concat()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::string::String;
+
+    use super::*;
+
+    /// Every text of up to eight of the bytes that matter, between square brackets.
+    fn arrays() -> impl Iterator<Item = String> {
+        let byte = |number: u32, place| b"\",a]\\"[(number / 5u32.pow(place) % 5) as usize] as char;
+        let inside = move |len| (0..5u32.pow(len)).map(move |number| String::from_iter((0..len).map(|at| byte(number, at))));
+        (0..=8).flat_map(inside).map(|inside| format!("[{inside}]"))
+    }
+
+    #[test]
+    fn what_passes_for_plain_is_json_and_answers_as_its_parsed_ids_do() {
+        let plain: Vec<_> = arrays().filter(|array| is_plain(array.as_bytes())).collect();
+        assert!(plain.iter().any(|array| array == r#"["a","aa"]"#));
+        for array in plain {
+            let (ids, seen) = (serde_json::from_str::<Vec<&str>>(&array).expect(&array), Seen::from_array(&array));
+            assert_eq!((seen.count(), seen.newest().as_deref()), (ids.len(), ids.last().copied()), "{array}");
+            for id in ["", "a", "aa", ",", "\"", "a\",\"a"] {
+                assert_eq!(seen.contains(id), ids.contains(&id), "{id} in {array}");
+            }
+        }
     }
 }

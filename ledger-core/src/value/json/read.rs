@@ -48,12 +48,12 @@ impl Packed {
     pub(crate) fn from_json_skipping<'t>(
         text: &'t str,
         skipped: &'t str,
-    ) -> Result<(Self, Option<&'t RawValue>), JsonError> {
+    ) -> Result<(Self, Option<&'t str>), JsonError> {
         read(text, Some(skipped))
     }
 }
 
-fn read<'t>(text: &'t str, skipped_key: Option<&'t str>) -> Result<(Packed, Option<&'t RawValue>), JsonError> {
+fn read<'t>(text: &'t str, skipped_key: Option<&'t str>) -> Result<(Packed, Option<&'t str>), JsonError> {
     if text.len() as u64 > TEXT_BYTES_MAX {
         let message = format!("longer than the limit of {} MB", TEXT_BYTES_MAX >> 20);
         return Err(JsonError { message, line: 1, column: 1 });
@@ -71,7 +71,7 @@ struct Reading<'t> {
     expansion_left: u64,
     /// Taken by the outermost array or object.
     skipped_key: Option<&'t str>,
-    skipped_text: Option<&'t RawValue>,
+    skipped_text: Option<&'t str>,
 }
 
 /// Whether the value just read was there, or was `null`.
@@ -180,7 +180,7 @@ impl<'t> Visitor<'t> for &mut Reading<'t> {
         while let Some(key_bit) = members.next_key_seed(Key(&mut self.writer))? {
             if skipped_key.is_some() && self.writer.written_at(key_start).as_str() == skipped_key {
                 self.writer.rewind(key_start);
-                self.skipped_text = Some(members.next_value()?);
+                self.skipped_text = Some(members.next_value::<&RawValue>()?.get());
                 continue;
             }
             has_null |= !members.next_value_seed(&mut *self)?;
