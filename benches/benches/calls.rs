@@ -1,7 +1,7 @@
 //! A store's calls from Rust, with the Luau reducer, on a mock that keeps JSON text and never waits.
 
 use benches::scoreboard::{Scoreboard, milliseconds};
-use benches::workloads::Workload;
+use benches::workloads::{NOW, Workload};
 use host_harness::datastore::{Mock, MockOptions};
 use host_harness::runtime::Runtime;
 use host_harness::store::{Job, Ledger, Store, leg};
@@ -10,8 +10,6 @@ use ledger_core::protocols::ReserveOptions;
 use ledger_core::value::{Table, Value};
 use ledger_core::world::datastore::Place;
 
-/// When the workloads' records end.
-const NOW: f64 = 1_800_000_000.0;
 const PLAYERS: [u64; 2] = [1, 2];
 
 /// A small log is compacted every this many ops, so a round of them sees each length of log and its share of compactions.

@@ -2,6 +2,7 @@
 
 pub mod rust_games;
 pub mod scoreboard;
+pub mod shapes;
 pub mod workloads;
 
 /// The allocator that the `ledger` command has.

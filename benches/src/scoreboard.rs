@@ -74,7 +74,8 @@ pub fn milliseconds<T>(runs: u64, mut work: impl FnMut() -> T) -> f64 {
     start.elapsed().as_secs_f64() * 1e3
 }
 
-fn median(mut times: Vec<f64>) -> Option<f64> {
+/// The middle one of `times`.
+pub fn median(mut times: Vec<f64>) -> Option<f64> {
     times.sort_by(f64::total_cmp);
     times.get(times.len() / 2).copied()
 }

@@ -11,6 +11,9 @@ use serde_json::Value as Json;
 /// The workloads' names.
 pub const NAMES: [&str; 6] = ["fresh", "small", "medium", "large", "names", "bookings"];
 
+/// When the workloads' records end.
+pub const NOW: f64 = 1_800_000_000.0;
+
 /// The path of one of the workloads' files.
 pub fn path(file: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("workloads").join(file)
@@ -53,7 +56,7 @@ impl Workload {
         let compaction = folder.compact(self.record.as_str(), Guards::On).expect("the record folds");
         let compacted = Record::parse(&compaction.expect("nothing blocks it").text).expect("it is a record");
         assert!(compacted.ops.is_empty());
-        assert_eq!(compacted.seen.ids().count(), self.expected["seen_after_compaction"]);
+        assert_eq!(compacted.seen.count(), self.expected["seen_after_compaction"]);
         assert_eq!(digest(compacted.snapshot.expect("it has a snapshot").view()), self.expected["state_blake3"]);
     }
 }
