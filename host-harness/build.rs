@@ -22,6 +22,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 fn build_module(workspace: &Path) -> Result<PathBuf, Box<dyn Error>> {
     for source in [
+        ".cargo/config.toml",
         "Cargo.toml",
         "Cargo.lock",
         "ledger-core/Cargo.toml",
@@ -40,7 +41,7 @@ fn build_module(workspace: &Path) -> Result<PathBuf, Box<dyn Error>> {
     cargo.current_dir(workspace).args(["build", "--locked", "--package", "ledger-wasm", "--target", TARGET]);
     cargo.args(["--profile", profile, "--target-dir"]).arg(&target_dir);
     // The outer build's flags and its clippy are meant for the host.
-    run(cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+simd128").env_remove("RUSTC_WORKSPACE_WRAPPER"))?;
+    run(cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env_remove("RUSTFLAGS").env_remove("RUSTC_WORKSPACE_WRAPPER"))?;
     Ok(target_dir.join(TARGET).join(profile).join("ledger_wasm.wasm"))
 }
 

@@ -4,11 +4,11 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use futures_channel::oneshot;
 use futures_util::FutureExt;
 use hashbrown::HashMap;
 use ledger_core::Error;
-use ledger_core::machine::{Answer, Call, CallId, GameId, Input, Output, Reply, Request, RequestId};
+use ledger_core::machine::{Answer, Call, GameId, Input, Output, Reply, Request, RequestId};
+use ledger_core::world::mailbox::Mailbox;
 use ledger_core::world::reducer::ImmediateReducer;
 
 use super::{Core, Engine, Surroundings};
@@ -24,18 +24,30 @@ struct Shared {
     core: RefCell<Box<dyn Core>>,
     /// Outputs not yet handled. They are shared with nested calls, which keeps them in order.
     outputs: RefCell<VecDeque<Output>>,
-    callers: RefCell<HashMap<CallId, oneshot::Sender<Result<Answer, Error>>>>,
+    answers: Mailbox<Result<Answer, Error>>,
     reducers: RefCell<HashMap<GameId, Rc<dyn ImmediateReducer>>>,
     surroundings: RefCell<Option<Rc<Surroundings>>>,
     last_number: Cell<u32>,
 }
 
+impl Shared {
+    fn abandon_calls(&self) {
+        self.answers.deliver_to_all(|| Err(Error::Engine("it was dropped during the call".into())));
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.abandon_calls();
+    }
+}
+
 impl Instance {
     /// Starts a core on `engine`.
     pub fn new(engine: &Engine) -> Result<Self, Error> {
-        let (outputs, callers, reducers, surroundings, last_number) = Default::default();
+        let (outputs, answers, reducers, surroundings, last_number) = Default::default();
         let core = engine.start()?.into();
-        Ok(Self(Rc::new(Shared { core, outputs, callers, reducers, surroundings, last_number })))
+        Ok(Self(Rc::new(Shared { core, outputs, answers, reducers, surroundings, last_number })))
     }
 
     /// Serves the core's datastore and clock requests from `surroundings`.
@@ -51,7 +63,8 @@ impl Instance {
                 Err(Error::Engine("the server was halted".into()))
             }
         }
-        drop((self.0.core.replace(Box::new(Halted)), self.0.outputs.take(), self.0.callers.take()));
+        drop((self.0.core.replace(Box::new(Halted)), self.0.outputs.take()));
+        self.0.abandon_calls();
     }
 
     /// Forgets a defined game, and its code.
@@ -82,10 +95,9 @@ impl Instance {
     /// Starts `call` at once, and gives its answer when that comes.
     pub fn call(&self, call: Call) -> impl Future<Output = Result<Answer, Error>> + use<> {
         let id = self.next_number();
-        let (caller, answer) = oneshot::channel();
-        self.0.callers.borrow_mut().insert(id, caller);
+        let answer = self.0.answers.expect(id);
         self.feed(Input::Call { id, call });
-        answer.map(|answer| answer.unwrap_or_else(|_| Err(Error::Engine("it was dropped during the call".into()))))
+        answer
     }
 
     /// Makes a call that needs neither a datastore nor a timer.
@@ -99,7 +111,7 @@ impl Instance {
         loop {
             let Some(output) = self.0.outputs.borrow_mut().pop_front() else { return };
             match output {
-                Output::Answer { id, answer } => self.answer(id, answer),
+                Output::Answer { id, answer } => self.0.answers.deliver(id, answer),
                 Output::Request { id, request } => self.serve(id, request),
                 Output::Event(event) => {
                     if let Some(surroundings) = self.surroundings() {
@@ -114,14 +126,7 @@ impl Instance {
         let stepped = self.0.core.borrow_mut().step(input);
         match stepped {
             Ok(outputs) => self.0.outputs.borrow_mut().extend(outputs),
-            Err(error) => self.0.callers.take().into_values().for_each(|caller| _ = caller.send(Err(error.clone()))),
-        }
-    }
-
-    fn answer(&self, id: CallId, answer: Result<Answer, Error>) {
-        if let Some(caller) = self.0.callers.borrow_mut().remove(&id) {
-            // The caller may have stopped waiting.
-            let _ = caller.send(answer);
+            Err(error) => self.0.answers.deliver_to_all(|| Err(error.clone())),
         }
     }
 

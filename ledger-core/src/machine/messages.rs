@@ -13,6 +13,7 @@ use crate::value::{Packed, Unstorable};
 use crate::world::clock::Wait;
 use crate::world::datastore::{Budget, DatastoreError, Entry, Intent, KeyPage, Place, Version, Written};
 use crate::world::reducer::{self, Slot};
+use crate::world::text;
 
 /// The host's number for a call.
 pub type CallId = u32;
@@ -76,7 +77,12 @@ pub enum Call {
     /// Forgets `game`. The answer is [`Answer::Done`].
     Forget { game: GameId },
     /// Folds stored text, and keeps the state `into` a number. The answer is [`Answer::Folded`].
-    Fold { game: GameId, record: String, into: StateId },
+    Fold {
+        game: GameId,
+        #[serde(deserialize_with = "text::deserialize")]
+        record: String,
+        into: StateId,
+    },
     /// Copies a kept state out. The answer is [`Answer::Value`].
     Pack { state: StateId },
     /// Measures a kept state. The answer is [`Answer::Size`].
@@ -84,9 +90,18 @@ pub enum Call {
     /// Stops keeping a state. The answer is [`Answer::Done`].
     Release { state: StateId },
     /// Compacts stored text, due or not. The answer is [`Answer::Compacted`].
-    Compact { game: GameId, record: String, guards: Guards },
+    Compact {
+        game: GameId,
+        #[serde(deserialize_with = "text::deserialize")]
+        record: String,
+        guards: Guards,
+    },
     /// Folds stored text one op at a time. The answer is [`Answer::Explained`].
-    Explain { game: GameId, record: String },
+    Explain {
+        game: GameId,
+        #[serde(deserialize_with = "text::deserialize")]
+        record: String,
+    },
     /// Reads JSON text. The answer is [`Answer::Value`].
     Decode { text: String },
     /// Writes JSON text. The answer is [`Answer::Json`].

@@ -38,7 +38,7 @@ impl Machine {
     pub fn step(&mut self, input: Input) -> Vec<Output> {
         match input {
             Input::Call { id, call } => self.start(id, call),
-            Input::Reply { id, reply } => self.port.deliver(id, reply),
+            Input::Reply { id, reply } => self.port.replies.deliver(id, reply),
         }
         self.tasks.run_until_stalled();
         self.port.take_outputs()

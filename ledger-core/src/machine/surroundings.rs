@@ -25,7 +25,7 @@ pub struct HostWorld {
 macro_rules! ask {
     ($world:ident, $name:ident $fields:tt) => {
         Box::pin($world.port.request(Request::$name $fields).map(|reply| match reply {
-            Some(Reply::$name(reply)) => reply,
+            Reply::$name(reply) => reply,
             _ => Err(DatastoreError::Unavailable("the host's reply does not fit the request".into())),
         }))
     };
@@ -62,7 +62,7 @@ impl Datastore for HostWorld {
 
     fn budget(&self) -> Pending<'_, Budget> {
         Box::pin(self.port.request(Request::Budget).map(|reply| match reply {
-            Some(Reply::Budget(budget)) => budget,
+            Reply::Budget(budget) => budget,
             _ => Budget::UNLIMITED,
         }))
     }
@@ -71,9 +71,7 @@ impl Datastore for HostWorld {
 impl Clock for HostWorld {
     /// A reply that is no time is given as not a number, with which nothing is written.
     fn now(&self) -> Pending<'_, f64> {
-        Box::pin(
-            self.port.request(Request::Now).map(|reply| if let Some(Reply::Now(now)) = reply { now } else { f64::NAN }),
-        )
+        Box::pin(self.port.request(Request::Now).map(|reply| if let Reply::Now(now) = reply { now } else { f64::NAN }))
     }
 
     fn sleep(&self, seconds: f64, wait: Wait) -> Pending<'_, ()> {

@@ -93,7 +93,9 @@ impl Seen {
     /// Whether `id` is among them. To ask about many ids, collect [`ids`](Self::ids) into a set.
     pub fn contains(&self, id: &str) -> bool {
         match self.plain_items() {
-            Some(items) => !id.contains(',') && memmem::find(items.as_bytes(), format!("\"{id}\"").as_bytes()).is_some(),
+            Some(items) => {
+                !id.contains(',') && memmem::find(items.as_bytes(), format!("\"{id}\"").as_bytes()).is_some()
+            }
             None => self.ids().any(|seen| seen == id),
         }
     }
@@ -125,7 +127,8 @@ mod tests {
     /// Every text of up to eight of the bytes that matter, between square brackets.
     fn arrays() -> impl Iterator<Item = String> {
         let byte = |number: u32, place| b"\",a]\\"[(number / 5u32.pow(place) % 5) as usize] as char;
-        let inside = move |len| (0..5u32.pow(len)).map(move |number| String::from_iter((0..len).map(|at| byte(number, at))));
+        let inside =
+            move |len| (0..5u32.pow(len)).map(move |number| String::from_iter((0..len).map(|at| byte(number, at))));
         (0..=8).flat_map(inside).map(|inside| format!("[{inside}]"))
     }
 

@@ -195,7 +195,7 @@ impl Walk {
             bytes += u64::from(ESCAPE_BYTES[usize::from(byte)]);
             all_bits |= byte;
         }
-        if !all_bits.is_ascii() && core::str::from_utf8(text).is_err() {
+        if !all_bits.is_ascii() && View::String(text).as_str().is_none() {
             self.found(Flaw::NotUtf8);
         }
         bytes

@@ -112,7 +112,7 @@ impl<'a> View<'a> {
     /// The text, if it is a string of valid UTF-8.
     #[inline]
     pub fn as_str(self) -> Option<&'a str> {
-        core::str::from_utf8(self.as_bytes()?).ok()
+        simdutf8::basic::from_utf8(self.as_bytes()?).ok()
     }
 
     /// The table, if it is one.

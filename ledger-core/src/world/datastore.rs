@@ -61,6 +61,7 @@ impl Place {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     /// The value as JSON text.
+    #[serde(deserialize_with = "super::text::deserialize")]
     pub text: String,
     /// Which write stored it.
     pub stamp: Stamp,

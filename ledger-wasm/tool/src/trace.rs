@@ -83,10 +83,12 @@ impl<'de> de::Deserializer<'de> for Tracer<'_> {
         deserialize_f64 => visit_f64(1.0), "f64", "number";
         deserialize_string => visit_str(""), "string", "string";
         deserialize_byte_buf => visit_bytes(&[]), "blob", "Uint8Array";
+        // A record's text asks for its bytes, to check them itself.
+        deserialize_bytes => visit_borrowed_bytes(&[]), "string", "string";
     }
 
     serde::forward_to_deserialize_any! {
-        i8 i16 i32 i64 f32 char str bytes unit_struct tuple_struct map identifier ignored_any
+        i8 i16 i32 i64 f32 char str unit_struct tuple_struct map identifier ignored_any
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {

@@ -179,7 +179,8 @@ impl Builder<'_> {
         let keys = Some(&keys[..count]).filter(|keys| keys.len() == table.field_count())?;
         let (index, start) = ((hash >> 32) as usize % SHAPE_COUNT, self.stack.values().len());
         let shape = &mut shapes.shapes[index];
-        if shape.keys != keys {
+        let differences = shape.keys.as_flattened().iter().zip(keys.as_flattened()).map(|(known, new)| known ^ new);
+        if shape.keys.len() != keys.len() || differences.fold(0, |all, bits| all | bits) != 0 {
             if std::mem::replace(&mut shape.candidate, hash) != hash {
                 return None;
             }

@@ -178,6 +178,22 @@ impl Value {
         }
     }
 
+    /// As [`RawValue::identity`], with quick tests first for what most keys and values are.
+    #[inline(always)]
+    fn identity(&self) -> u64 {
+        // SAFETY: as in `read`.
+        unsafe {
+            if self.tag() == ffi::LUA_TSTRING {
+                RawValue::of_object(ffi::LUA_TSTRING, self.payload.object).identity()
+            } else if self.tag() == ffi::LUA_TNUMBER {
+                RawValue::Number(self.payload.number).identity()
+            } else {
+                std::hint::cold_path();
+                self.read().identity()
+            }
+        }
+    }
+
     #[inline(always)]
     pub fn table(&self) -> Option<RawTable<'_>> {
         // SAFETY: as in `read`.
@@ -271,10 +287,10 @@ impl<'vm> RawTable<'vm> {
         };
         let mut sum = 0u64;
         for (index, item) in self.array().iter().enumerate() {
-            sum = sum.wrapping_add(mix(index, item.read().identity()));
+            sum = sum.wrapping_add(mix(index, item.identity()));
         }
         for node in self.nodes().iter().filter(|node| node.value.tag() != ffi::LUA_TNIL) {
-            sum = sum.wrapping_add(mix(0, mix(0, node.key.read().identity()) ^ node.value.read().identity()));
+            sum = sum.wrapping_add(mix(0, mix(0, node.key.identity()) ^ node.value.identity()));
         }
         sum
     }
