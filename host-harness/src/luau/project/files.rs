@@ -4,11 +4,13 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
+
+use crate::input::as_utf8;
 
 /// The largest file that is read.
 const FILE_BYTES_MAX: u64 = 32 << 20;
+const NESTING_MAX: usize = 128;
 
 /// A path as messages and tracebacks show it: from the working directory, if it lies within it.
 pub fn shown(path: &Path) -> String {
@@ -41,10 +43,8 @@ pub(super) fn confined(path: &Path, root: &Path) -> Result<PathBuf, String> {
 /// A file's text without its byte order mark. Luau source need not be UTF-8, so other bytes pass unchanged.
 pub fn read(path: &Path) -> Result<Vec<u8>, String> {
     let mut text = Vec::new();
-    let mut decoder = DecodeReaderBytesBuilder::new();
-    decoder.utf8_passthru(true).strip_bom(true);
     File::open(path)
-        .and_then(|file| decoder.build(file).take(FILE_BYTES_MAX + 1).read_to_end(&mut text))
+        .and_then(|file| as_utf8(file).take(FILE_BYTES_MAX + 1).read_to_end(&mut text))
         .map_err(|error| format!("cannot read {}: {error}", shown(path)))?;
     if text.len() as u64 > FILE_BYTES_MAX {
         return Err(format!("{} is over the limit of {} MB", shown(path), FILE_BYTES_MAX >> 20));
@@ -65,8 +65,8 @@ pub fn parse<T: DeserializeOwned>(path: &Path) -> Result<T, String> {
         return toml::from_str(&text).map_err(|error| invalid(&error));
     }
     // The JSON5 parser recurses without a limit of its own.
-    if nesting(&text) > 128 {
-        return Err(invalid(&"it is nested more than 128 deep"));
+    if nesting(&text) > NESTING_MAX {
+        return Err(invalid(&format_args!("it is nested more than {NESTING_MAX} deep")));
     }
     json5::from_str(&text).map_err(|error| invalid(&error))
 }

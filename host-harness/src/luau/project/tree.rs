@@ -163,7 +163,10 @@ impl Tree {
         if let Some(project) = default_project(&real).filter(|_| !rules.mirror) {
             return self.fill(id, &project, projects);
         }
-        let mut inits = ENDINGS[..6].iter().map(|(ending, _)| real.join(format!("init{ending}")));
+        let mut inits = ENDINGS
+            .iter()
+            .filter(|(ending, _)| ending.contains(".lua"))
+            .map(|(ending, _)| real.join(format!("init{ending}")));
         if let Some(init) = inits.find(|init| init.is_file()) {
             self.fill(id, &init, projects)?;
         }

@@ -119,7 +119,10 @@ impl Server {
     }
 
     /// Works with the project, which is read when it is first needed.
-    pub fn with_project<T>(&self, work: impl FnOnce(&mut Project) -> Result<T, String>) -> Result<T, LoadError> {
+    pub(in crate::luau) fn with_project<T>(
+        &self,
+        work: impl FnOnce(&mut Project) -> Result<T, String>,
+    ) -> Result<T, LoadError> {
         self.state.with_project(work).map_err(LoadError::from)
     }
 
