@@ -110,6 +110,16 @@ pub fn shown(place: &Place) -> String {
     [&place.datastore, "/", &place.key].concat()
 }
 
+/// Whether `place` is a transaction's marker, and not a record.
+pub fn is_marker(place: &Place) -> bool {
+    place.datastore.ends_with("_Tx")
+}
+
+/// Whether `place` is one of a tally's keys.
+pub fn is_shard(place: &Place) -> bool {
+    place.key.contains('#')
+}
+
 impl Op {
     pub fn gold(mark: u32, amount: i32) -> Self {
         Self { mark, field: GOLD, amount, once: false, fill: None, ballast: 0 }

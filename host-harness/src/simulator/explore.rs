@@ -79,8 +79,7 @@ impl Simulator {
             let (world, gate) = (World::new(self, MockOptions::INSTANT, false), Rc::default());
             let replayed = world.runtime.block_on(async {
                 let position = replay(&world, &gate, scenario, &schedule).await?;
-                let last_server = position.last_server.filter(|last| position.ready.contains(last));
-                let is_new = seen.insert((position.state, last_server));
+                let is_new = seen.insert((position.state, position.busy_server()));
                 if recovered.insert(position.after_crash) {
                     world.running().into_iter().for_each(|server| world.halt(server));
                     gate.borrow_mut().is_open = true;
@@ -96,10 +95,10 @@ impl Simulator {
             }
             let Some(position) = replayed? else { continue };
             found.states += 1;
-            let is_busy = position.last_server.filter(|last| position.ready.contains(last));
+            let busy = position.busy_server();
             let deliveries = position.ready.iter().enumerate();
             let deliveries =
-                deliveries.map(|(at, server)| (Choice::Deliver(at), is_busy.is_some_and(|last| last != *server)));
+                deliveries.map(|(at, server)| (Choice::Deliver(at), busy.is_some_and(|last| last != *server)));
             for (choice, is_switch) in
                 deliveries.chain((position.jumps < scenario.jumps.len()).then_some((Choice::Jump, false)))
             {
@@ -171,6 +170,11 @@ fn deliver(world: &World, request: &Request, decide: oneshot::Sender<Fate>) {
 }
 
 impl Position {
+    /// The server that was heard last, if it is still in the middle of its call.
+    fn busy_server(&self) -> Option<usize> {
+        self.last_server.filter(|last| self.ready.contains(last))
+    }
+
     /// Whether the key is as the sender last read it. Version numbers themselves depend on the order of other keys' writes.
     fn is_current(&self, world: &World, request: &Request) -> bool {
         let read = self.versions.get(&(request.server, request.place.clone()));

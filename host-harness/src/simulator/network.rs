@@ -7,6 +7,7 @@ use fastrand::Rng;
 use futures_util::FutureExt;
 use ledger_core::limits::MARKER_LIFE;
 
+use super::call::is_marker;
 use super::plan::{Plan, pick};
 use super::trace::{Event, What};
 use super::world::World;
@@ -131,7 +132,7 @@ fn recent_writes(world: &World, request: &Request) -> usize {
 /// A write on condition that a record is missing would land again once that record has come and gone.
 fn outlived_its_key(world: &World, request: &Request, step: usize) -> bool {
     let removes = |event: &Event| matches!(&event.what, What::Landed(change) if change.kind == Kind::Remove && change.place == request.place);
-    !request.place.datastore.ends_with("_Tx") && world.events.borrow()[step..].iter().any(removes)
+    !is_marker(&request.place) && world.events.borrow()[step..].iter().any(removes)
 }
 
 /// A removal has no condition, so no protocol can make a late one safe. It was sent after `step` events.
@@ -139,7 +140,7 @@ fn may_remove(world: &World, request: &Request, step: usize) -> bool {
     let (place, events) = (&request.place, world.events.borrow());
     let is_write = |event: &&Event| matches!(&event.what, What::Landed(write) if write.place == *place);
     let is_own = |event: &Event| event.server == Some(request.server);
-    if !place.datastore.ends_with("_Tx") {
+    if !is_marker(place) {
         return events.iter().rfind(is_write).is_some_and(is_own) && world.oracle().may_remove(place);
     }
     let own = events[..step].iter().filter(is_write).rfind(|write| is_own(write));

@@ -12,6 +12,8 @@ use super::{DAY, Side};
 
 /// The waits before each round of recovery: none, until every transaction is dead, and until every hold is refunded.
 const ROUNDS: [f64; 4] = [0.0, 121.0, 8.0 * DAY + 300.0, 0.0];
+/// A throttled server can afford only so many markers a pass.
+const REAPINGS_MAX: u32 = 8;
 
 pub async fn recover(world: &Rc<World>) -> Result<(), Error> {
     let server = world.start(Profile { side: Side::Ours, build: LAST_BUILD, skew: 0.0, live: None })?;
@@ -44,6 +46,3 @@ pub async fn recover(world: &Rc<World>) -> Result<(), Error> {
     world.oracle().check_rest();
     Ok(())
 }
-
-/// A throttled server can afford only so many markers a pass.
-const REAPINGS_MAX: u32 = 8;

@@ -1,6 +1,6 @@
 //! What runs did, and what they broke.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use ledger_core::world::datastore::Place;
@@ -151,8 +151,7 @@ impl Summary {
             }
         }
         report.handovers.iter().for_each(|what| *self.handovers.entry(what.clone()).or_default() += 1);
-        let broken: std::collections::BTreeSet<_> =
-            report.violations.iter().map(|found| (found.side, found.rule)).collect();
+        let broken: BTreeSet<_> = report.violations.iter().map(|found| (found.side, found.rule)).collect();
         broken.into_iter().for_each(|broken| *self.violations.entry(broken).or_default() += 1);
     }
 }

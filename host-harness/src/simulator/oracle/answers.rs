@@ -6,7 +6,7 @@ use ledger_core::world::datastore::Place;
 
 use super::Oracle;
 use super::effects::{Keeper, of_booking, of_erase, of_terms};
-use crate::simulator::call::{BookingStep, Call, KeyCall, Reply, ServerCall, Write, mark_name};
+use crate::simulator::call::{BookingStep, Call, KeyCall, Reply, ServerCall, Write, is_shard, mark_name};
 use crate::simulator::game::ENDOWMENT;
 use crate::simulator::servers::Profile;
 use crate::simulator::{Rule, Side};
@@ -132,7 +132,7 @@ impl Oracle {
     }
 
     fn total(&self) -> i32 {
-        self.keys.iter().filter(|(place, _)| place.key.contains('#')).map(|(_, key)| key.state.stock - ENDOWMENT).sum()
+        self.keys.iter().filter(|(place, _)| is_shard(place)).map(|(_, key)| key.state.stock - ENDOWMENT).sum()
     }
 
     pub fn noticed(&mut self, server: usize, notice: &Notice) {

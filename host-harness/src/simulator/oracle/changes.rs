@@ -5,16 +5,15 @@ use std::rc::Rc;
 use ledger_core::world::datastore::Place;
 
 use super::effects::of_erase;
-use super::record::{NAME_LIFE, Name, Record, State};
+use super::record::{NAME_LIFE, Name, Record, SEEN_IDS, State};
 use super::{Key, Oracle};
-use crate::simulator::call::mark_name;
+use crate::simulator::call::{is_shard, mark_name};
 use crate::simulator::game::GOLD;
 use crate::simulator::servers::Profile;
 use crate::simulator::{Rule, SKEW_MAX, Side};
 
 const STATE_BYTES_MAX: usize = 2 << 20;
 const LOG_BYTES_MAX: usize = 1536 << 10;
-const SEEN_IDS: usize = 2048;
 
 /// One write of a record.
 pub struct Change<'a> {
@@ -80,7 +79,7 @@ impl Oracle {
     fn find_reset(&mut self, change: &Change<'_>) -> bool {
         let logged = change.record.ops.last().filter(|op| op.kind == "__Reset").map(|op| &op.id);
         let compacted = change.record.seen.last().filter(|id| id.starts_with('m') && !self.ops.contains_key(*id));
-        let is_new = |id: &&String| change.adds(id) && !change.place.key.contains('#');
+        let is_new = |id: &&String| change.adds(id) && !is_shard(change.place);
         let Some(id) = logged.filter(is_new).or(compacted.filter(is_new)) else { return false };
         let name = if change.side == Side::Ours { id.clone() } else { format!("resetting {}", change.place.key) };
         self.happen(&name, change.place, change.before, change.side);
@@ -137,7 +136,7 @@ impl Oracle {
 
     fn follow_marks(&mut self, change: &mut Change<'_>, is_wiped: bool) {
         let Change { place, before, state, side, .. } = *change;
-        if place.key.contains('#') && state.stock != before.state.stock {
+        if is_shard(place) && state.stock != before.state.stock {
             change.stock = state.stock - before.state.stock;
             self.happen(&mark_name(change.stock.unsigned_abs()), place, before, side);
         }

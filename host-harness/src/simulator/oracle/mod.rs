@@ -22,7 +22,7 @@ use payments::Payment;
 use record::{Record, State};
 use transactions::Marker;
 
-use super::call::Op;
+use super::call::{Op, is_marker};
 use super::servers::Profile;
 use super::{Rule, Side, Violation};
 
@@ -74,7 +74,7 @@ struct Key {
 impl Oracle {
     /// Judges a write or a removal that has just landed.
     pub fn stored(&mut self, place: &Place, text: Option<&str>, server: usize, writer: Profile) {
-        let judged = if place.datastore.ends_with("_Tx") {
+        let judged = if is_marker(place) {
             text.map(serde_json::from_str)
                 .transpose()
                 .map(|marker| self.marker_changed(place, marker, server, writer.side))

@@ -11,6 +11,7 @@ use crate::simulator::DAY;
 use crate::simulator::game::{ENDOWMENT, GOLD};
 
 pub const NAME_LIFE: f64 = 30.0 * DAY;
+pub const SEEN_IDS: usize = 2048;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

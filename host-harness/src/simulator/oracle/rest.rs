@@ -5,15 +5,15 @@ use ledger_core::world::datastore::Place;
 
 use super::Oracle;
 use super::payments::Payment;
-use super::record::NAME_LIFE;
-use crate::simulator::call::shown;
+use super::record::{NAME_LIFE, SEEN_IDS};
+use crate::simulator::call::{is_shard, shown};
 use crate::simulator::game::{GOLD, STOCK};
 use crate::simulator::{Rule, SKEW_MAX, Side};
 
 impl Oracle {
     /// The records that exist.
     pub fn places(&self) -> Vec<Place> {
-        self.keys.keys().filter(|place| !place.key.contains('#')).cloned().collect()
+        self.keys.keys().filter(|place| !is_shard(place)).cloned().collect()
     }
 
     /// Whether a key has a parked leg, a hold or a reservation.
@@ -41,7 +41,7 @@ impl Oracle {
     }
 
     pub fn check_rest(&mut self) {
-        for (place, key) in self.keys.clone().iter().filter(|(place, _)| !place.key.contains('#')) {
+        for (place, key) in self.keys.clone().iter().filter(|(place, _)| !is_shard(place)) {
             if let Some(op) = key.record.ops.first() {
                 let (rule, left) =
                     if op.tx.is_some() { (Rule::Settling, "parked") } else { (Rule::Compaction, "in the log") };
@@ -80,7 +80,7 @@ impl Oracle {
         let horizon = payment.at + NAME_LIFE - 5.0 * SKEW_MAX;
         let mut times = receiver.state.names.values().map(|name| name.at).chain(receiver.record.erased);
         let may_have_swept = times.any(|time| time > horizon)
-            || receiver.record.seen.len() >= 2048
+            || receiver.record.seen.len() >= SEEN_IDS
             || receiver
                 .record
                 .ids()
