@@ -5,7 +5,8 @@ use ledger_core::limits::{HOLD_REFUND, MARKER_LIFE, NAME_LIFE};
 use ledger_core::record::Record;
 use ledger_core::value::{Value, View};
 
-use super::record::{Survey, entries, listed};
+use super::record::{Survey, entries};
+use super::wording::listed;
 use super::{Finding, Kind, Options};
 use crate::jobs::scratch::Scratch;
 use crate::jobs::{JobError, StatePath};

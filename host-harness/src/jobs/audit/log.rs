@@ -7,7 +7,8 @@ use ledger_core::record::{BuiltIn, Op, Record};
 use ledger_core::value::Value;
 
 use super::Kind;
-use super::record::{Examination, listed};
+use super::record::Examination;
+use super::wording::listed;
 
 impl Examination<'_, '_> {
     /// What the ops show without being run.

@@ -7,7 +7,8 @@ use ledger_core::record::Record;
 use ledger_core::value::Packed;
 use ledger_core::world::datastore::{Entry, Place, Stamp};
 
-use super::record::{kind_of, known, listed, span};
+use super::record::{kind_of, known};
+use super::wording::{listed, span};
 use super::{Audit, Finding, Kind, UNDER_WAY};
 use crate::jobs::pull::Bookmark;
 use crate::jobs::remote::Reading;

@@ -9,6 +9,7 @@ mod log;
 mod markers;
 mod record;
 mod unfinished;
+mod wording;
 
 use std::collections::BTreeMap;
 

@@ -11,6 +11,7 @@ use ledger_core::value::{Packed, TableView, Value, View};
 use ledger_core::world::datastore::Place;
 
 use super::across::{self, End};
+use super::wording::{listed, span};
 use super::{Finding, Kind, Mend, Options, Supply};
 use crate::jobs::remote::Reading;
 use crate::jobs::source::Stored;
@@ -55,9 +56,10 @@ pub(super) fn examine(folder: &mut Renewed<'_>, definition: &Definition, options
     let Stored { key, text, written_at } = case.stored;
     let survey = Survey { key, ..Survey::default() };
     let mut examination = Examination { folder, definition, now: options.now, related: &case.related, survey };
-    let examined = text.map_err(Error::Halted).and_then(|text| examination.run(&text, written_at, options));
-    if let Err(error) = examined {
-        examination.find(kind_of(&error), error.to_string());
+    match text.map(|text| examination.run(&text, written_at, options)) {
+        Ok(Ok(())) => {}
+        Ok(Err(error)) => examination.find(kind_of(&error), error.to_string()),
+        Err(cause) => examination.find(Kind::Unreadable, cause),
     }
     examination.survey
 }
@@ -102,6 +104,7 @@ impl Examination<'_, '_> {
                 self.find(Kind::NearCap, detail);
             }
         }
+        // The length of the text rules most records out, without measuring their logs.
         if is_large(text.len() as u64 * 2, LOG_BYTES_MAX) && is_large(record.log_bytes(), LOG_BYTES_MAX) {
             let detail = format!("the log is {} bytes of {LOG_BYTES_MAX}", record.log_bytes());
             let compacts = explanation.is_none_or(|explanation| matches!(explanation.compaction, Ok(None)));
@@ -156,7 +159,9 @@ impl Examination<'_, '_> {
 
     fn count_balance(&mut self, state: View<'_>) {
         let Some(field) = &self.definition.balance else { return };
-        if self.survey.key.rfind('#').is_some_and(|mark| mark > 0) {
+        // A key of a dump that is named by its place starts with the `#`.
+        let is_tally_shard = self.survey.key.rfind('#').is_some_and(|mark| mark > 0);
+        if is_tally_shard {
             self.survey.supply = Supply::default();
             return;
         }
@@ -195,19 +200,4 @@ pub(super) fn entries(book: View<'_>) -> impl Iterator<Item = (View<'_>, View<'_
 pub(super) fn known<'a>(state: View<'a>, tag: Tag, name: &str) -> Option<NameEntry<'a>> {
     let found = state.get("_Received").get_all([&format!("{}{name}", tag.prefix()), name]);
     found.into_iter().find(|entry| !entry.is_nil()).map(NameEntry)
-}
-
-/// The first few of `names`, and how many more there are.
-pub(super) fn listed(names: &[impl AsRef<str>]) -> String {
-    const SHOWN_MAX: usize = 10;
-    let shown: Vec<_> = names.iter().take(SHOWN_MAX).map(|name| format!("{:?}", name.as_ref())).collect();
-    let more = if names.len() > SHOWN_MAX { format!(" and {} more", names.len() - SHOWN_MAX) } else { String::new() };
-    shown.join(", ") + &more
-}
-
-/// A length of time, roughly.
-pub(super) fn span(seconds: f64) -> String {
-    let units = [(86_400.0, "days"), (3_600.0, "hours"), (60.0, "minutes")];
-    let (size, unit) = units.into_iter().find(|(size, _)| seconds >= 2.0 * size).unwrap_or((1.0, "seconds"));
-    format!("{} {unit}", Value::Number((seconds / size).floor()))
 }

@@ -9,9 +9,11 @@ use ledger_core::record::{Op, Record};
 use ledger_core::value::{Packed, Value, View, fingerprint, number};
 use ledger_core::world::datastore::Place;
 
-use super::record::{Examination, known, listed, span};
+use super::record::{Examination, known};
+use super::wording::{listed, span};
 use super::{Kind, UNDER_WAY};
 use crate::jobs::remote::Reading;
+use crate::jobs::source::NOT_COPIED;
 
 /// The folded state of each receiver, if it could be had.
 type Receivers = HashMap<String, Option<Packed>>;
@@ -41,7 +43,7 @@ impl Examination<'_, '_> {
     fn consult(&mut self, place: Place) -> Reading {
         self.related.get(&place).cloned().unwrap_or_else(|| {
             self.survey.links.push(place);
-            Err("it is not in this copy".into())
+            Err(NOT_COPIED.into())
         })
     }
 
