@@ -5,18 +5,21 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
+use host_harness::datastore::Sqlite;
 use host_harness::datastore::open_cloud::{self, BaseUrl, OpenCloud, OpenCloudOptions};
 use host_harness::datastore::sqlite::OpenError;
-use host_harness::datastore::{Mock, MockOptions, Sqlite};
 use host_harness::jobs::pull::Bookmark;
 use host_harness::runtime::Runtime;
 use host_harness::store::LiveOptions;
 use ledger_core::world::datastore::Datastore;
 
 use super::config::Config;
-use super::terminal::{describe_time, note};
+use super::describe::describe_time;
+use super::shell;
+use super::terminal::note;
 
-const DEFAULT_FILE: &str = "ledger.db";
+/// The local store that is used when no datastore is named.
+pub const DEFAULT_FILE: &str = "ledger.db";
 const KEY_VARIABLE: &str = "ROBLOX_API_KEY";
 
 /// The flags that choose a datastore.
@@ -85,13 +88,6 @@ pub enum Opened {
     Live { cloud: Rc<OpenCloud>, universe: u64 },
 }
 
-/// Where a write will go. A local store that is not there yet is made only once there is consent.
-pub struct Destination<'a> {
-    options: &'a DatastoreOptions,
-    runtime: &'a Runtime,
-    opened: Option<Opened>,
-}
-
 impl DatastoreOptions {
     /// Opens the datastore. `--db` overrides a universe in ledger.toml.
     pub fn open(&self, runtime: &Runtime, access: Access) -> Result<Opened> {
@@ -101,12 +97,9 @@ impl DatastoreOptions {
         })
     }
 
-    /// The datastore for a write to `store`.
-    pub fn destination<'a>(&'a self, runtime: &'a Runtime, store: &str) -> Result<Destination<'a>> {
-        let is_there = self.live_universe()?.is_some() || self.file().exists();
-        let opened = is_there.then(|| self.open(runtime, Access::Read)).transpose()?;
-        opened.iter().try_for_each(|opened| opened.note_copy(store).map(drop))?;
-        Ok(Destination { options: self, runtime, opened })
+    /// Whether the datastore is a live game, or a local store that has been made.
+    pub fn exists(&self) -> Result<bool> {
+        Ok(self.live_universe()?.is_some() || self.file().exists())
     }
 
     /// The universe, unless the datastore is a local one.
@@ -164,43 +157,14 @@ impl DatastoreOptions {
 
     /// The flags as they were given, unquoted, for a command that is printed to be run later.
     pub fn arguments(&self) -> Vec<String> {
-        let given = [
-            ("--db", self.db.as_ref().map(|path| path.display().to_string())),
+        let mut words = shell::flag_words([
+            ("--db", self.db.as_deref().map(shell::path_word)),
             ("--universe", self.universe.map(|universe| universe.to_string())),
             ("--api-url", self.api_url.clone()),
             ("--rate", self.rate.map(|rate| rate.to_string())),
-        ];
-        let valued = given.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten();
-        valued.chain(self.allow_new_datastore.then(|| "--allow-new-datastore".into())).collect()
-    }
-}
-
-impl Destination<'_> {
-    /// What the datastore holds now, to rehearse a write on.
-    pub fn as_it_is(&self) -> Rc<dyn Datastore> {
-        let empty = || Rc::new(Mock::new(self.runtime, MockOptions::INSTANT).server(0)) as _;
-        self.opened.as_ref().map_or_else(empty, Opened::datastore)
-    }
-
-    /// Opens the datastore. With [`Access::Read`], one that is not there yet is an error.
-    pub fn open(&self, access: Access) -> Result<Opened> {
-        self.opened.clone().map_or_else(|| self.options.open(self.runtime, access), Ok)
-    }
-
-    /// Opens or makes the datastore, and names it, since a forgotten flag chooses another.
-    pub fn begin_writing(&self) -> Result<Opened> {
-        note(format_args!("writing to {self}"));
-        self.open(Access::Write)
-    }
-}
-
-/// Its name in a sentence.
-impl std::fmt::Display for Destination<'_> {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match &self.opened {
-            Some(opened) => opened.fmt(formatter),
-            None => write!(formatter, "a new local store {:?}", self.options.file()),
-        }
+        ]);
+        words.extend(self.allow_new_datastore.then(|| "--allow-new-datastore".into()));
+        words
     }
 }
 

@@ -1,4 +1,4 @@
-//! An op's fields, as typed on a command line. A value that could mean two things is refused.
+//! An op's kind and fields, as typed on a command line. A value that could mean two things is refused.
 
 use anyhow::{Context, Result, bail, ensure};
 use ledger_core::value::{Packed, Table, Value, View, number};
@@ -29,6 +29,11 @@ impl Fields {
         }
         Ok(Value::Table(fields).pack())
     }
+}
+
+/// Refuses a field in the kind's place, which means that the kind was left out.
+pub fn kind(text: &str) -> Result<String, &'static str> {
+    if text.contains('=') { Err("this is a field, and the op's kind comes before its fields") } else { Ok(text.into()) }
 }
 
 /// The fields of a JSON object and of `name=value` pairs together.

@@ -1,15 +1,21 @@
-//! The command line. Each group of commands has a folder, and the files beside them are what the groups share.
+//! The command line. Each group of commands has a folder. The files beside them are the commands that stand alone
+//! (`completions`, `module`, `serve` and `sim`), and what the groups share.
 
+mod completions;
 mod config;
 mod confirm;
 mod datastore_options;
+mod describe;
 mod desk;
+mod destination;
 mod fields;
 mod game_options;
 mod jobs;
 mod module;
 mod records;
 mod script;
+mod serve;
+mod shell;
 mod sim;
 mod status;
 mod terminal;
@@ -36,10 +42,10 @@ enum Command {
     Jobs(jobs::Command),
     #[command(flatten)]
     Script(script::Command),
-    #[command(flatten)]
-    Sim(sim::Command),
-    #[command(flatten)]
-    Module(module::Command),
+    Serve(serve::Serve),
+    Sim(sim::Sim),
+    Module(module::Module),
+    Completions(completions::Completions),
 }
 
 impl Arguments {
@@ -49,8 +55,10 @@ impl Arguments {
             Command::Desk(command) => command.run(),
             Command::Jobs(command) => command.run(),
             Command::Script(command) => command.run(),
+            Command::Serve(command) => command.run(),
             Command::Sim(command) => command.run(),
             Command::Module(command) => command.run(),
+            Command::Completions(command) => command.run(),
         };
         outcome.unwrap_or_else(|error| {
             // A reader such as `head` has all that it wants, and needs no message.

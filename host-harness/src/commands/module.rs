@@ -1,4 +1,4 @@
-//! Writes the WebAssembly module out.
+//! `ledger module`
 
 use std::path::PathBuf;
 
@@ -9,19 +9,17 @@ use ledger_core::machine::INTERFACE_VERSION;
 use super::status::Status;
 use super::terminal::note;
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Write the WebAssembly module to a file, for a host in another language
-    #[command(after_help = "Example:\n  ledger module ledger.wasm")]
-    Module {
-        /// Where to write it. Only another WebAssembly module is written over
-        file: PathBuf,
-    },
+/// Write the WebAssembly module to a file, for a host in another language
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  ledger module ledger.wasm")]
+pub struct Module {
+    /// Where to write it. Only another WebAssembly module is written over
+    file: PathBuf,
 }
 
-impl Command {
+impl Module {
     pub fn run(self) -> anyhow::Result<Status> {
-        let Self::Module { file } = self;
+        let Self { file } = self;
         let is_other_file =
             file.is_file() && !std::fs::read(&file).is_ok_and(|old| old.is_empty() || old.starts_with(b"\0asm"));
         if is_other_file {

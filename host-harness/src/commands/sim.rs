@@ -1,4 +1,4 @@
-//! The simulator's commands.
+//! `ledger sim`
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -12,19 +12,16 @@ use host_harness::simulator::{Report, Rule, Scenario, Side, Simulator, Summary, 
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
+use super::shell;
 use super::status::Status;
 use super::terminal::print_line;
 
 /// The failures whose traces are printed.
 const TRACES_MAX: usize = 3;
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    Sim(Sim),
-}
-
 /// Run fleets of servers on the mock under faults, and check the guarantees
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  ledger sim --seeds 100")]
 pub struct Sim {
     /// The first seed
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -63,14 +60,11 @@ struct Findings {
     examples: BTreeMap<Rule, (u64, String)>,
 }
 
-impl Command {
-    pub fn run(self) -> anyhow::Result<Status> {
-        let Self::Sim(sim) = self;
-        sim.explore.map_or_else(|| sim.run_seeds(), explore)
-    }
-}
-
 impl Sim {
+    pub fn run(self) -> anyhow::Result<Status> {
+        self.explore.map_or_else(|| self.run_seeds(), explore)
+    }
+
     fn run_seeds(&self) -> anyhow::Result<Status> {
         let last = self.seed.checked_add(self.seeds - 1).context("--seed plus --seeds is past the largest seed")?;
         let simulator = |engine| Simulator { engine, against: self.against.clone() };
@@ -89,7 +83,7 @@ impl Sim {
                     report.trace().chain(report.violations.iter().map(ToString::to_string)).try_for_each(print_line)
                 })?;
             }
-            self.note(&mut findings.lock().expect("no thread panics with it"), seed, &report);
+            self.record(&mut findings.lock().expect("no thread panics with it"), seed, &report);
             bar.inc(1);
             anyhow::Ok(())
         })?;
@@ -101,16 +95,15 @@ impl Sim {
             print_line(format_args!("in {seeds} seeds, such as {seed}, {example}"))?;
         }
         failures.values().flatten().try_for_each(print_line)?;
-        let ours = summary.violations.iter().filter(|((side, _), _)| *side == Side::Ours);
-        ours.into_iter()
-            .try_for_each(|((_, rule), seeds)| print_line(format_args!("in {seeds} seeds ours broke \"{rule}\"")))?;
+        let mut ours = summary.violations.iter().filter(|((side, _), _)| *side == Side::Ours);
+        ours.try_for_each(|((_, rule), seeds)| print_line(format_args!("in {seeds} seeds ours broke \"{rule}\"")))?;
         if failures.is_empty() {
             print_line("ours broke no rule")?;
         }
         Ok(if failures.is_empty() { Status::Done } else { Status::Refused })
     }
 
-    fn note(&self, findings: &mut Findings, seed: u64, report: &Report) {
+    fn record(&self, findings: &mut Findings, seed: u64, report: &Report) {
         findings.summary.add(report);
         for violation in report.violations.iter().filter(|violation| violation.side == Side::Original) {
             if findings.examples.get(&violation.rule).is_none_or(|(lowest, _)| seed < *lowest) {
@@ -130,11 +123,9 @@ impl Sim {
 
     fn replay(&self, seed: u64) -> String {
         let engine = clap::ValueEnum::to_possible_value(&self.engine).expect("none is hidden");
-        let mut command = format!("ledger sim --seed {seed} --engine {} --trace", engine.get_name());
-        if let Some(folder) = self.against.as_ref().map(|folder| folder.to_string_lossy()) {
-            command += &format!(" --against {}", shlex::try_quote(&folder).unwrap_or_default());
-        }
-        command
+        let (engine, against) = (Some(engine.get_name().into()), self.against.as_deref().map(shell::path_word));
+        let flags = shell::flag_words([("--engine", engine), ("--against", against)]);
+        format!("ledger sim --seed {seed} {} --trace", shell::line(&flags))
     }
 }
 

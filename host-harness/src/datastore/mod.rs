@@ -5,9 +5,11 @@ pub mod emulator;
 pub mod mock;
 #[cfg(feature = "open-cloud")]
 pub mod open_cloud;
+mod rehearsal;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;
 
 pub use mock::{Mock, MockOptions, MockServer};
+pub use rehearsal::Rehearsal;
 #[cfg(feature = "sqlite")]
 pub use sqlite::Sqlite;

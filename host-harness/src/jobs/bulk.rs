@@ -12,7 +12,8 @@ use ledger_core::value::{Change, Packed, Value, View, diff};
 use ledger_core::world::datastore::Datastore;
 
 use super::scratch::Scratch;
-use super::{JobError, KeyList, Progress, Rehearsal, TALLIED_MAX};
+use super::{JobError, KeyList, Progress, TALLIED_MAX};
+use crate::datastore::Rehearsal;
 use crate::history::erased_at;
 use crate::runtime::Runtime;
 use crate::store::{Concern, Denial, Key, Ledger, LiveOptions, Outcome, Store};

@@ -11,7 +11,6 @@ pub mod export;
 pub mod key_list;
 mod path;
 pub mod pull;
-mod rehearsal;
 mod remote;
 mod scratch;
 mod source;
@@ -21,7 +20,6 @@ use ledger_core::world::datastore::DatastoreError;
 
 pub use key_list::KeyList;
 pub use path::StatePath;
-pub use rehearsal::Rehearsal;
 pub use remote::Remote;
 pub use source::Source;
 pub use workers::Workers;

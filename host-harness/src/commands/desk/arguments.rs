@@ -1,4 +1,4 @@
-//! Keys, kinds and amounts as they are typed. Each is taken exactly, or refused.
+//! Keys and amounts as they are typed. Each is taken exactly, or refused.
 
 use anyhow::{Result, ensure};
 use host_harness::store::Key;
@@ -32,10 +32,6 @@ pub fn key_in(store: &Definition, text: &str) -> Result<Key> {
         store.name
     );
     Ok(key)
-}
-
-pub fn kind(text: &str) -> Result<String, &'static str> {
-    if text.contains('=') { Err("this is a field, and the op's kind comes before its fields") } else { Ok(text.into()) }
 }
 
 pub fn amount(text: &str) -> Result<f64, String> {

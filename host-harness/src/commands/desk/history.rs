@@ -7,11 +7,11 @@ use ledger_core::limits::{HISTORY_ROWS, HISTORY_ROWS_MAX};
 use serde_json::{Value as Json, json};
 
 use super::arguments::KeyArgument;
-use super::report::{self, changes_json};
+use super::report;
 use super::setup::Setup;
-use crate::commands::records::explain::{describe_op, op_json};
+use crate::commands::describe::{changes_json, describe_change, describe_op, describe_time, op_json};
 use crate::commands::status::Status;
-use crate::commands::terminal::{describe_change, describe_time, note, print_json, print_line};
+use crate::commands::terminal::{note, print_json, print_line};
 
 const HELP: &str = "\
 An op is dated by the first version that holds it, so it happened at or before that time. Roblox keeps one version an
@@ -62,8 +62,8 @@ impl ShowHistory {
             return report::note_missing(store, &self.key.text, "it has no history");
         }
         if history.versions == self.limit as usize {
-            let more = if self.limit < HISTORY_ROWS_MAX { "; --limit reads up to 100" } else { "" };
-            note(format_args!("note: this is from the last {} versions{more}", self.limit));
+            let more = (self.limit < HISTORY_ROWS_MAX).then(|| format!("; --limit reads up to {HISTORY_ROWS_MAX}"));
+            note(format_args!("note: this is from the last {} versions{}", self.limit, more.unwrap_or_default()));
         }
         if let Some(path) = self.path.as_ref().filter(|_| history.events.iter().all(|event| event.changes.is_empty())) {
             let is_there = history.state().is_some_and(|state| !path.find(state.view()).is_empty());

@@ -1,13 +1,11 @@
 //! The support desk's commands: one call of Ledger's each, on a local store or a live game.
 
-pub mod arguments;
-mod completions;
+mod arguments;
 mod history;
 mod preview;
 mod reads;
 pub mod report;
 mod reservations;
-mod serve;
 pub mod setup;
 mod tx;
 mod writes;
@@ -42,8 +40,6 @@ pub enum Command {
     CompactKey(writes::CompactKey),
     Reset(writes::Reset),
     Erase(writes::Erase),
-    Serve(serve::Serve),
-    Completions(completions::Completions),
 }
 
 impl Command {
@@ -66,8 +62,6 @@ impl Command {
             Self::CompactKey(command) => command.run(),
             Self::Reset(command) => command.run(),
             Self::Erase(command) => command.run(),
-            Self::Serve(command) => command.run(),
-            Self::Completions(command) => command.run(),
         }
     }
 }

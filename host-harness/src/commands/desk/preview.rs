@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use anyhow::Result;
+use host_harness::datastore::Rehearsal;
 use host_harness::history::{erased_at, notable};
-use host_harness::jobs::Rehearsal;
 use host_harness::store::{LiveOptions, Outcome, Reason, Store, StoreCall};
 use host_harness::{Error, Folded, Folder};
 use ledger_core::fold::Warning;
@@ -13,9 +13,8 @@ use ledger_core::value::{Change, Packed, diff};
 use ledger_core::world::datastore::{Datastore, Entry, Intent, Place};
 use serde_json::{Value as Json, json};
 
-use super::report::changes_json;
 use super::setup::Desk;
-use crate::commands::terminal::describe_change;
+use crate::commands::describe::{changes_json, describe_change};
 
 pub struct Preview {
     pub outcome: Outcome<()>,

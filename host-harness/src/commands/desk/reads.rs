@@ -9,8 +9,9 @@ use serde_json::{Value as Json, json};
 use super::arguments::KeyArgument;
 use super::report;
 use super::setup::Setup;
+use crate::commands::describe::describe_time;
 use crate::commands::status::Status;
-use crate::commands::terminal::{describe_time, note, print_json};
+use crate::commands::terminal::{note, print_json};
 
 /// Print a key's state
 #[derive(clap::Args)]

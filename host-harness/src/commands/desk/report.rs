@@ -3,44 +3,12 @@
 use std::io;
 
 use host_harness::store::{Concern, Denial, Notice, Outcome, Reason};
-use ledger_core::value::Change;
 use serde_json::{Value as Json, json};
 
+use crate::commands::describe::describe_time;
+use crate::commands::shell::Retry;
 use crate::commands::status::Status;
-use crate::commands::terminal::{describe_time, note, plain, print_json};
-
-/// The command that was typed, with `flag` added.
-pub struct Retry(Vec<String>);
-
-impl Retry {
-    pub fn with(flag: Option<String>) -> Self {
-        let mut words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into()).collect();
-        // Right after the command's name, it comes before any `--`.
-        words.splice(2..2, flag);
-        Self(words)
-    }
-
-    /// Says the command.
-    pub fn say(&self) {
-        note(format_args!("safe to run again: {}", shell_line(&self.0)));
-    }
-
-    /// Says the command, and adds it to `answer`.
-    pub fn tell(&self, answer: &mut Json) {
-        self.say();
-        answer["retry"] = json!({ "command": shell_line(&self.0), "arguments": self.0[1..] });
-    }
-}
-
-/// `words` as bash and zsh read them.
-pub fn shell_line(words: &[String]) -> String {
-    let quote = |word: &String| match shlex::try_quote(word) {
-        Ok(quoted) if plain(word) == *word => quoted.into_owned(),
-        // A control character may not reach the terminal, and only in these quotes does its escape mean itself.
-        _ => format!("$'{}'", plain(&word.replace('\\', r"\\").replace('\'', r"\'"))),
-    };
-    words.iter().map(quote).collect::<Vec<_>>().join(" ")
-}
+use crate::commands::terminal::{note, plain, print_json};
 
 /// The fields of a JSON answer that is `denial`.
 pub fn denial_json(denial: &Denial) -> Json {
@@ -92,12 +60,4 @@ fn denied_read(denial: &Denial, json: bool) -> io::Result<Status> {
 /// Says that a key holds nothing, and what `follows` from that.
 pub fn note_missing(store: &str, key: &str, follows: &str) {
     note(format_args!("note: {store:?} has no key {key:?}, so {follows}"));
-}
-
-pub fn changes_json(changes: &[Change]) -> serde_json::Result<Json> {
-    let one = |Change { path, before, after }: &Change| {
-        let [before, after] = [before, after].map(|side| serde_json::to_value(side.view().sorted()));
-        Ok(json!({ "path": path, "before": before?, "after": after? }))
-    };
-    changes.iter().map(one).collect()
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use host_harness::jobs::Rehearsal;
+use host_harness::datastore::Rehearsal;
 use host_harness::runtime::Runtime;
 use host_harness::store::{Key, Ledger, LiveOptions, Outcome, Reason, Store, StoreCall};
 use host_harness::{Engine, Error, Folder, Game};

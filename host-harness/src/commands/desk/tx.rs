@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use host_harness::store::{Leg, StoreCall};
 use ledger_core::value::Value;
 
-use super::arguments::{self, key_in};
+use super::arguments::key_in;
 use super::setup::Desk;
 use super::writing::{Name, Writing};
 use crate::commands::config::Config;
@@ -60,7 +60,7 @@ fn read_leg(desk: &mut Desk, words: &[String]) -> Result<Leg> {
     Ok(Leg {
         store: Some(store.clone()),
         key: key_in(game.definition(), key)?,
-        kind: arguments::kind(kind).map_err(|flaw| anyhow!("{kind:?}: {flaw}"))?,
+        kind: fields::kind(kind).map_err(|flaw| anyhow!("{kind:?}: {flaw}"))?,
         fields: Value::Table(fields::table(None, pairs)?).pack(),
     })
 }

@@ -5,7 +5,7 @@ use host_harness::store::StoreCall;
 
 use super::arguments::{self, KeyArgument};
 use super::writing::{Name, Writing};
-use crate::commands::fields::Fields;
+use crate::commands::fields::{self, Fields};
 use crate::commands::status::Status;
 
 /// Apply one of the game's ops to a key, if its reducer accepts it
@@ -15,7 +15,7 @@ pub struct Edit {
     #[command(flatten)]
     key: KeyArgument,
     /// The op's kind
-    #[arg(value_parser = arguments::kind)]
+    #[arg(value_parser = fields::kind)]
     kind: String,
     #[command(flatten)]
     fields: Fields,

@@ -9,10 +9,12 @@ use host_harness::store::{Denial, Outcome, Reason, StoreCall};
 use serde_json::json;
 
 use super::preview::Preview;
-use super::report::{self, Retry};
+use super::report;
 use super::setup::{Desk, Setup};
 use crate::commands::confirm::{Confirm, Consent};
-use crate::commands::datastore_options::{Access, Destination, LiveFlags, Opened};
+use crate::commands::datastore_options::{Access, LiveFlags, Opened};
+use crate::commands::destination::Destination;
+use crate::commands::shell::Retry;
 use crate::commands::status::Status;
 use crate::commands::terminal::{note, plain, print_json, print_line};
 
@@ -63,7 +65,7 @@ enum Stage {
 
 impl Writing {
     pub fn run(&self, desk: &Desk, call: StoreCall, name: &Name) -> Result<Status> {
-        let destination = self.setup.datastore.destination(&desk.runtime, desk.store_name())?;
+        let destination = Destination::new(&self.setup.datastore, &desk.runtime, desk.store_name())?;
         let live = self.live.options(desk.loaded.project.ledger_version());
         let preview = Preview::of(desk, destination.as_it_is(), live.clone(), &call)?;
         let mut ending = Ending { call: &call, name, preview: preview.json()?, json: self.setup.json };

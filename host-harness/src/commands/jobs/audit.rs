@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::input::{Input, loader};
 use super::meter::Meter;
-use crate::commands::desk::report::shell_line;
+use crate::commands::shell;
 use crate::commands::status::Status;
 use crate::commands::terminal::{note, print_line};
 
@@ -77,17 +77,15 @@ impl Audit {
         // No argument can hold a NUL.
         let key = Some(finding.key.clone()).filter(|key| key_list::check(key, keys).is_ok() && !key.contains('\0'))?;
         let game = &self.input.game;
-        let paths = [("--game", &game.game), ("--root", &game.root)];
-        let given = paths.map(|(flag, path)| (flag, path.as_ref().map(|path| path.display().to_string())));
-        let given = given.into_iter().chain([("--store", game.store.clone())]);
-        let mut words: Vec<_> = given.filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect();
+        let [path, root] = [&game.game, &game.root].map(|path| path.as_deref().map(shell::path_word));
+        let mut words = shell::flag_words([("--game", path), ("--root", root), ("--store", game.store.clone())]);
         words.extend_from_slice(datastore);
         if key.starts_with('-') {
             words.extend(["--".into(), key])
         } else {
             words.insert(0, key)
         }
-        Some(format!("ledger {command} {}", shell_line(&words)))
+        Some(format!("ledger {command} {}", shell::line(&words)))
     }
 
     fn print(&self, finding: &Finding, mend: Option<String>) -> std::io::Result<()> {

@@ -19,12 +19,13 @@ use super::meter::Meter;
 use super::sheet;
 use crate::commands::confirm::{Confirm, Consent};
 use crate::commands::datastore_options::{DatastoreOptions, LiveFlags};
-use crate::commands::desk::arguments;
-use crate::commands::desk::report::Retry;
-use crate::commands::fields::Fields;
+use crate::commands::describe::describe_change;
+use crate::commands::destination::Destination;
+use crate::commands::fields::{self, Fields};
 use crate::commands::game_options::GameOptions;
+use crate::commands::shell::Retry;
 use crate::commands::status::Status;
-use crate::commands::terminal::{describe_change, note, plain, print_line};
+use crate::commands::terminal::{note, plain, print_line};
 
 const WOULD_APPLY: &str = "would-apply";
 
@@ -33,7 +34,7 @@ const WOULD_APPLY: &str = "would-apply";
 #[command(after_help = "Example:\n  ledger bulk Earn Amount=500 --keys players.csv --once outage-0114 --dry-run")]
 pub struct Bulk {
     /// The op's kind
-    #[arg(value_parser = arguments::kind)]
+    #[arg(value_parser = fields::kind)]
     kind: String,
     #[command(flatten)]
     fields: Fields,
@@ -61,7 +62,7 @@ pub struct Bulk {
 
 /// The rows of one pass, counted.
 #[derive(Default)]
-struct Tally {
+struct Counts {
     results: BTreeMap<String, u64>,
     new_keys: u64,
     erased_keys: u64,
@@ -78,7 +79,7 @@ impl Bulk {
         let job =
             bulk::Bulk { runtime: &runtime, engine: &engine, game: &loaded.game, live, kind: &self.kind, fields, keys };
 
-        let destination = self.datastore.destination(&runtime, &definition.name)?;
+        let destination = Destination::new(&self.datastore, &runtime, &definition.name)?;
         let datastore = destination.as_it_is();
         self.check_first_row(&runtime, &*datastore, definition, keys)?;
         if datastore.is_live() {
@@ -87,21 +88,19 @@ impl Bulk {
             note(format_args!("the dry run costs {count} requests and writing {} more, at {rate} a minute", count * 2));
         }
 
-        let (meter, mut tally) = (Meter::new(), Tally::default());
+        let (meter, mut counts) = (Meter::new(), Counts::default());
         let plan = job.rehearse(datastore, &meter, |row| {
-            let result = tally.count(&row, WOULD_APPLY);
-            if self.confirm.dry_run { meter.aside(|| self.print(&row, &result, &tally)) } else { Ok(()) }
+            let result = counts.add(&row, WOULD_APPLY);
+            if self.confirm.dry_run { meter.aside(|| self.print(&row, &result, &counts)) } else { Ok(()) }
         })?;
         drop(meter);
-        tally.report("dry run");
+        counts.report("dry run");
         report_effects(&plan);
-        let count = tally.results.get(WOULD_APPLY).unwrap_or(&0);
-        match self
-            .confirm
-            .ask(&format!("Apply {:?} to {count} keys of {:?} in {destination}?", self.kind, definition.name))?
-        {
+        let count = counts.results.get(WOULD_APPLY).unwrap_or(&0);
+        let question = format!("Apply {:?} to {count} keys of {:?} in {destination}?", self.kind, definition.name);
+        match self.confirm.ask(&question)? {
             Consent::Given => {}
-            Consent::DryRun => return Ok(tally.worst.unwrap_or(Status::Done)),
+            Consent::DryRun => return Ok(counts.worst.unwrap_or(Status::Done)),
             Consent::Declined => {
                 note("declined: nothing was written");
                 return Ok(Status::Refused);
@@ -109,14 +108,14 @@ impl Bulk {
         }
 
         let opened = destination.begin_writing()?;
-        let (meter, mut tally) = (Meter::new(), Tally::default());
+        let (meter, mut counts) = (Meter::new(), Counts::default());
         let applied = job.apply(opened.datastore(), &plan, &meter, |row| {
-            let result = tally.count(&row, "applied");
-            meter.aside(|| self.print(&row, &result, &tally))
+            let result = counts.add(&row, "applied");
+            meter.aside(|| self.print(&row, &result, &counts))
         });
         drop(meter);
-        tally.report("written");
-        let is_unresolved = tally.worst == Some(Status::Unresolved);
+        counts.report("written");
+        let is_unresolved = counts.worst == Some(Status::Unresolved);
         if applied.is_err() || is_unresolved {
             Retry::with(None).say();
             if self.keys == *"-" {
@@ -128,7 +127,7 @@ impl Bulk {
             Err(error) if is_unresolved => note(format_args!("error: {error}")),
             other => other?,
         }
-        Ok(tally.worst.unwrap_or(Status::Done))
+        Ok(counts.worst.unwrap_or(Status::Done))
     }
 
     fn read_keys(&self, keys: Keys) -> anyhow::Result<KeyList> {
@@ -163,7 +162,7 @@ impl Bulk {
         Ok(())
     }
 
-    fn print(&self, row: &Row, result: &str, tally: &Tally) -> io::Result<()> {
+    fn print(&self, row: &Row, result: &str, counts: &Counts) -> io::Result<()> {
         let detail = match &row.fate {
             Fate::Denied(denial) => denial.cause.clone(),
             Fate::Failed(error) => error.to_string(),
@@ -179,16 +178,16 @@ impl Bulk {
         if self.json {
             return print_line(json!({ "id": row.key, "result": result, "detail": detail }));
         }
-        if tally.results.values().sum::<u64>() == 1 {
+        if counts.results.values().sum::<u64>() == 1 {
             print_line("id,result,detail")?;
         }
         print_line(sheet::row(&[&row.key, result, &detail].map(sheet::text_cell)))
     }
 }
 
-impl Tally {
+impl Counts {
     /// Counts `row`, and gives the name of its result.
-    fn count(&mut self, row: &Row, applied: &str) -> String {
+    fn add(&mut self, row: &Row, applied: &str) -> String {
         let (result, status) = match &row.fate {
             Fate::Applied => (applied.into(), Status::Done),
             Fate::AlreadyApplied => ("already-applied".into(), Status::Done),

@@ -7,14 +7,15 @@ use anyhow::Context;
 use host_harness::jobs::StatePath;
 use host_harness::jobs::diff::{self, ChangedOp, Difference, Summary};
 use ledger_core::fold::Verdict;
-use ledger_core::value::Change;
+use ledger_core::value::{Change, Packed};
 use serde_json::json;
 
 use super::input::{Input, loader};
 use super::meter::Meter;
+use crate::commands::describe::{brief, describe_change};
 use crate::commands::game_options::GameOptions;
 use crate::commands::status::Status;
-use crate::commands::terminal::{brief, describe_change, note, plain, print_line};
+use crate::commands::terminal::{note, plain, print_line};
 
 const CHANGES_SHOWN_MAX: usize = 10;
 const TALLIES_SHOWN_MAX: usize = 20;
@@ -78,9 +79,8 @@ fn describe_op(op: &ChangedOp) -> String {
 
 fn as_json(difference: &Difference) -> serde_json::Value {
     let Difference { key, old_failure, new_failure, changes, ops, dropped } = difference;
-    let side = |value: &ledger_core::value::Packed| {
-        serde_json::to_value(value.view().sorted()).unwrap_or_else(|_| brief(value.view()).into())
-    };
+    let side =
+        |value: &Packed| serde_json::to_value(value.view().sorted()).unwrap_or_else(|_| brief(value.view()).into());
     let change = |change: &Change| json!({ "path": change.path.join("."), "old": side(&change.before), "new": side(&change.after) });
     json!({
         "key": key,

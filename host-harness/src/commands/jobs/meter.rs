@@ -50,14 +50,9 @@ impl Progress for Meter {
         if self.logged.get().elapsed() >= LOG_INTERVAL && self.bar.is_hidden() {
             self.logged.set(Instant::now());
             let (stage, done) = (self.bar.message(), self.bar.position());
-            match self
-                .bar
-                .length()
-                .map(|total| (done * 100 / total.max(1), Self::time_left(self.bar.elapsed(), done, total)))
-            {
-                Some((percent, left)) => note(format_args!("{stage} {percent}%, ETA {left}")),
-                None => note(format_args!("{stage} {done}")),
-            }
+            let Some(total) = self.bar.length() else { return note(format_args!("{stage} {done}")) };
+            let (percent, left) = (done * 100 / total.max(1), Self::time_left(self.bar.elapsed(), done, total));
+            note(format_args!("{stage} {percent}%, ETA {left}"));
         }
     }
 }

@@ -9,9 +9,10 @@ use host_harness::check::{Cause, Checker, Difference, Finding};
 use host_harness::store::{Comparison, compare_engines};
 
 use super::files::{self, Source};
+use crate::commands::describe::brief;
 use crate::commands::game_options::{GameOptions, Loaded};
 use crate::commands::status::Status;
-use crate::commands::terminal::{brief, print_line};
+use crate::commands::terminal::print_line;
 
 /// Compare the two engines on records, and test that the game's code is deterministic
 ///

@@ -8,14 +8,15 @@ use host_harness::Error;
 use host_harness::store::{Denial, Outcome, Reason};
 use ledger_core::fold::{Explanation, OpStory, Verdict, Warning};
 use ledger_core::limits::{LOG_BYTES_MAX, STATE_BYTES_MAX};
-use ledger_core::value::{Packed, Value, View};
+use ledger_core::value::Value;
 use serde_json::{Value as Json, json};
 
 use super::files;
-use crate::commands::desk::report::{self, changes_json};
+use crate::commands::describe::{brief, changes_json, describe_change, describe_op, describe_time, op_json, text};
+use crate::commands::desk::report;
 use crate::commands::desk::setup::Setup;
 use crate::commands::status::Status;
-use crate::commands::terminal::{brief, describe_change, describe_time, print_json, print_line};
+use crate::commands::terminal::{print_json, print_line};
 
 /// Show what each op of a record did, what is set aside, the sizes, and whether it can compact
 #[derive(clap::Args)]
@@ -115,29 +116,6 @@ fn explanation_json(name: &str, explanation: &Explanation) -> serde_json::Result
     }))
 }
 
-/// An op as stored, with its verdict.
-pub fn op_json(op: &Packed, verdict: &Verdict) -> serde_json::Result<Json> {
-    let (verdict, cause) = describe_verdict(verdict);
-    Ok(json!({ "op": serde_json::to_value(op.view().sorted())?, "verdict": verdict, "cause": cause }))
-}
-
-/// One line for an op, and why it did not apply if it did not.
-pub fn describe_op(op: &Packed, verdict: &Verdict) -> (String, Option<String>) {
-    let (verdict, cause) = describe_verdict(verdict);
-    let [id, kind] = op.view().get_all(["Id", "Kind"]).map(text);
-    let payload = op.with(&["Id", "Kind", "OnceAt", "TxSticky", "TxAt", "TxTerms"].map(|own| (own, View::Nil)));
-    let payload = if payload.as_table().is_empty() { String::new() } else { format!(" {}", brief(payload.view())) };
-    (format!("{verdict:7}  {kind}{payload}  [{id}]"), cause)
-}
-
-fn describe_verdict(verdict: &Verdict) -> (&'static str, Option<String>) {
-    match verdict {
-        Verdict::Applied => ("applied", None),
-        Verdict::Parked => ("parked", Some("its transaction is not settled on this key, so it is left out".into())),
-        Verdict::Refused(refusal) => ("refused", Some(refusal.to_string())),
-    }
-}
-
 struct Report {
     rows_max: usize,
 }
@@ -232,8 +210,4 @@ impl Report {
 fn heading(title: &str) -> io::Result<()> {
     print_line("")?;
     print_line(title)
-}
-
-fn text(value: View<'_>) -> &str {
-    value.as_str().unwrap_or_default()
 }

@@ -3,7 +3,7 @@
 mod bench;
 mod check;
 mod compact;
-pub mod explain;
+mod explain;
 mod files;
 mod fold;
 

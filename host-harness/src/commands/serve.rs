@@ -7,8 +7,9 @@ use host_harness::datastore::emulator::{Emulator, EmulatorOptions, Faults, Permi
 use host_harness::datastore::open_cloud::ApiKey;
 use serde_json::json;
 
-use crate::commands::status::Status;
-use crate::commands::terminal::{note, print_line};
+use super::datastore_options::DEFAULT_FILE;
+use super::status::Status;
+use super::terminal::{note, print_line};
 
 /// Not ROBLOX_API_KEY, which may hold a live game's key.
 const KEY_VARIABLE: &str = "LEDGER_SERVE_KEY";
@@ -24,7 +25,7 @@ Example:
 #[command(after_help = HELP)]
 pub struct Serve {
     /// The local store, which is made if it is missing
-    #[arg(long, value_name = "FILE", default_value = "ledger.db")]
+    #[arg(long, value_name = "FILE", default_value = DEFAULT_FILE)]
     db: PathBuf,
     /// The port on 127.0.0.1; 0 takes a free one
     #[arg(long, default_value_t = 0)]

@@ -10,6 +10,22 @@ use crate::runtime::Runtime;
 
 /// Reads each key of a real datastore once, and keeps every write to itself. A store on it gives the answers that it
 /// would give on the real one, so a dry run needs no rules of its own.
+///
+/// ```
+/// use std::rc::Rc;
+///
+/// use host_harness::datastore::{Mock, MockOptions, Rehearsal};
+/// use host_harness::runtime::Runtime;
+/// use ledger_core::world::datastore::{Datastore, Place};
+///
+/// let runtime = Runtime::real_time();
+/// let (real, place) = (Mock::new(&runtime, MockOptions::INSTANT), Place::new("Players", "1"));
+/// let rehearsal = Rehearsal::new(&runtime, Rc::new(real.server(0)));
+/// runtime.block_on(rehearsal.write(place.clone(), "[1]".into(), None))?;
+/// assert_eq!(real.get(&place), None);
+/// assert_eq!(rehearsal.replaced(), [(place, None)]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Rehearsal {
     runtime: Runtime,
     real: Rc<dyn Datastore>,

@@ -4,8 +4,8 @@ use std::io::Write;
 
 use clap::CommandFactory;
 
-use crate::commands::Arguments;
-use crate::commands::status::Status;
+use super::Arguments;
+use super::status::Status;
 
 /// Print a script that completes commands and flags in your shell
 #[derive(clap::Args)]
