@@ -2,6 +2,7 @@
 
 use alloc::boxed::Box;
 use alloc::format;
+use alloc::string::String;
 
 use super::proof::{Payment, key_text};
 use super::reserve::booking_step;
@@ -11,17 +12,22 @@ use crate::record::BuiltIn;
 use crate::value::{Packed, fingerprint};
 use crate::world::datastore::Intent;
 
+/// The fingerprint by which a receiver knows the grant of the reservation `id`, made at `at` on the key `from`.
+pub fn grant_print(from: &str, id: &str, field: &str, amount: f64, at: Option<f64>) -> String {
+    let terms = [
+        ("From", from.into()),
+        ("Rid", id.into()),
+        ("Field", field.into()),
+        ("Amount", amount.into()),
+        ("At", at.into()),
+    ];
+    fingerprint::of_value(Packed::record(terms).view())
+}
+
 impl Payment {
     /// The grant of `booking` on the key `from`, if it names a receiver.
     pub fn of_booking(from: &str, booking: &Booking<'_>) -> Option<Self> {
         let (id, field, amount, at) = (booking.id(), booking.field(), booking.amount, booking.at);
-        let terms = [
-            ("From", from.into()),
-            ("Rid", id.into()),
-            ("Field", field.into()),
-            ("Amount", amount.into()),
-            ("At", at.into()),
-        ];
         Some(Self {
             kind: BuiltIn::Given,
             id: id.into(),
@@ -31,7 +37,7 @@ impl Payment {
             amount,
             at,
             deadline: booking.late_at().unwrap_or(f64::INFINITY),
-            prints: [fingerprint::of_value(Packed::record(terms).view())].into(),
+            prints: [grant_print(from, id, field, amount, at)].into(),
         })
     }
 }

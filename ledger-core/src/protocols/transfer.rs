@@ -19,6 +19,12 @@ enum Sender {
     Finished,
 }
 
+/// The fingerprints by which a transfer is known: its own, and then that of older builds, which left the sender out.
+pub fn transfer_prints(from: &str, to: &str, amount: View<'_>) -> [String; 2] {
+    let terms = [("From", from.into()), ("To", to.into()), ("Amount", amount)];
+    [&terms[..], &terms[1..]].map(|terms| fingerprint::of_value(Packed::record(terms.to_vec()).view()))
+}
+
 impl Payment {
     fn set_aside_at(self, at: Option<f64>) -> Self {
         Self { at, deadline: at.map_or(f64::NEG_INFINITY, |at| at + HOLD_DELIVERY), ..self }
@@ -32,10 +38,7 @@ impl Payment {
 
 impl Work {
     fn payment(&self, id: String, from: String, to: String, amount: f64) -> Payment {
-        let terms = [("From", View::from(&*from)), ("To", (*to).into()), ("Amount", amount.into())];
-        // Older builds left the sender out.
-        let prints =
-            [&terms[..], &terms[1..]].map(|terms| fingerprint::of_value(Packed::record(terms.to_vec()).view()));
+        let prints = transfer_prints(&from, &to, amount.into());
         let (kind, field) = (BuiltIn::TransferDeliver, self.game().definition().balance.clone().unwrap_or_default());
         Payment { kind, id, from, to, field, amount, at: None, deadline: f64::INFINITY, prints: prints.into() }
     }

@@ -4,9 +4,9 @@ use hashbrown::HashMap;
 use ledger_core::books::Tag;
 use ledger_core::fold::{BookingSummary, Explanation, HoldSummary};
 use ledger_core::limits::{HOLD_DELIVERY, HOLD_REFUND, NAME_LIFE};
-use ledger_core::protocols::{Marker, Status, marker_datastore};
+use ledger_core::protocols::{Marker, Status, grant_print, marker_datastore, transfer_prints};
 use ledger_core::record::{Op, Record};
-use ledger_core::value::{Packed, Value, View, fingerprint, number};
+use ledger_core::value::{Packed, Value, View, number};
 use ledger_core::world::datastore::Place;
 
 use super::record::{Examination, known};
@@ -47,14 +47,14 @@ impl Examination<'_, '_> {
         })
     }
 
-    /// Whether the key `to` has taken in `id` with one of these `terms`, if that can be told.
+    /// Whether the key `to` has taken in `id` with one of these `prints`, if that can be told.
     fn has_received(
         &mut self,
         receivers: &mut Receivers,
         to: &str,
         tag: Tag,
         id: &str,
-        terms: &[Packed],
+        prints: &[String],
     ) -> Option<bool> {
         let state = receivers.entry_ref(to).or_insert_with(|| {
             let text =
@@ -62,13 +62,12 @@ impl Examination<'_, '_> {
             self.folder.run(|folder| folder.fold(text)?.state()).ok()
         });
         let entry = known(state.as_ref()?.view(), tag, id);
-        Some(entry.is_some_and(|entry| terms.iter().any(|terms| entry.matches(&fingerprint::of_value(terms.view())))))
+        Some(entry.is_some_and(|entry| prints.iter().any(|print| entry.matches(print))))
     }
 
     fn check_hold(&mut self, hold: &HoldSummary, receivers: &mut Receivers) {
-        let older = Packed::record([("To", hold.to.as_str().into()), ("Amount", hold.amount.view())]);
-        let terms = [older.with(&[("From", self.survey.key.as_str().into())]), older];
-        let delivered = self.has_received(receivers, &hold.to, Tag::Delivered, &hold.id, &terms);
+        let prints = transfer_prints(&self.survey.key, &hold.to, hold.amount.view());
+        let delivered = self.has_received(receivers, &hold.to, Tag::Delivered, &hold.id, &prints);
         let amount = number::coerce(hold.amount.view()).filter(|amount| amount.is_finite()).unwrap_or(0.0);
         self.survey.supply.held += amount;
         self.survey.supply.counted_twice += if delivered == Some(true) { amount } else { 0.0 };
@@ -96,14 +95,9 @@ impl Examination<'_, '_> {
         }
         self.survey.supply.reserved += booking.amount;
         let Some(to) = booking.to.as_ref().filter(|_| booking.handing) else { return };
-        let terms = Packed::record([
-            ("From", self.survey.key.as_str().into()),
-            ("Rid", booking.id.as_str().into()),
-            ("Field", booking.field.as_str().into()),
-            ("Amount", booking.amount.into()),
-            ("At", state.get("_Booked").get(&booking.id).get("At")),
-        ]);
-        if self.has_received(receivers, to, Tag::Granted, &booking.id, &[terms]) == Some(true) {
+        let at = state.get("_Booked").get(&booking.id).get("At").as_number();
+        let print = grant_print(&self.survey.key, &booking.id, &booking.field, booking.amount, at);
+        if self.has_received(receivers, to, Tag::Granted, &booking.id, &[print]) == Some(true) {
             self.survey.supply.counted_twice += booking.amount;
         }
     }
