@@ -22,6 +22,7 @@ mod terminal;
 
 use std::io;
 
+use host_harness::jobs::JobError;
 use status::Status;
 
 /// Reads and writes Ledger 4.0.6 data outside Roblox, through the game's own Luau reducer.
@@ -61,11 +62,16 @@ impl Arguments {
             Command::Completions(command) => command.run(),
         };
         outcome.unwrap_or_else(|error| {
-            // A reader such as `head` has all that it wants, and needs no message.
-            if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+            if !is_broken_pipe(&error) {
                 terminal::note(format_args!("error: {error:#}"));
             }
             Status::Misuse
         })
     }
+}
+
+/// A reader such as `head` has all that it wants, and needs no message.
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    let cause = if let Some(JobError::Io(cause)) = error.downcast_ref() { Some(cause) } else { error.downcast_ref() };
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

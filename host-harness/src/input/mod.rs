@@ -1,5 +1,5 @@
 //! Reads records from files as people have them: bare, as Open Cloud entries or as JSON strings, one or many to a file,
-//! indented or one to a line.
+//! indented, one to a line or in one JSON array.
 
 mod split;
 mod unwrap;
@@ -107,7 +107,8 @@ impl Origin {
     }
 }
 
-/// The items of one file, read as they are asked for. A problem does not end them, unless it is the reading itself.
+/// The items of one file, read as they are asked for. A problem does not end them, unless it is the reading itself
+/// or broken JSON inside an array of records.
 ///
 /// ```
 /// use host_harness::input::Items;

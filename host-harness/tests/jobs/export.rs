@@ -17,7 +17,9 @@ fn every_source_engine_and_thread_count_gives_the_same_rows_in_order() {
     let rows: Vec<_> = local.lines().iter().map(|row| json!([row["id"], row["state"]["Gold"]])).collect();
     assert_eq!(rows, keys.iter().zip(101..).map(|row| json!(row)).collect::<Vec<_>>());
     let (_emulator, live) = desk.serve(Faults { drop_reply: 0.01, ..Faults::default() });
-    for flags in ["--threads 1 --engine native", "dump.jsonl", &live] {
+    let entries = keys.iter().zip(1..).map(|(key, amount)| json!({ "id": key, "value": earning(amount) }));
+    desk.write("dump.json", format!("{:#}", Value::from_iter(entries)));
+    for flags in ["--threads 1 --engine native", "dump.jsonl", "dump.json", &live] {
         assert!(desk.run(&format!("export {flags}")).exits(0).out == local.out, "{flags}");
     }
 }
@@ -93,4 +95,14 @@ fn an_op_that_this_copy_of_the_game_refuses_is_not_left_out_in_silence() {
     let desk = Desk::new();
     desk.seed(&[("1", earning(1)), ("2", json!({ "Ops": [{ "Id": "a:1", "Kind": "FromANewerBuild" }] }))]);
     desk.run("export").exits(0).says("`ledger audit`: 1, such as key \"2\"");
+}
+
+#[test]
+fn a_reader_that_has_had_enough_gets_no_error_message() {
+    let desk = Desk::new();
+    desk.write("dump.jsonl", r#"{"id": "1", "value": {}}"#);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = desk.command("export dump.jsonl --engine native").stdout(writer).output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(2), Vec::new()));
 }

@@ -46,6 +46,39 @@ fn many_records_in_any_mix_of_forms_stream_from_standard_input() {
 }
 
 #[test]
+fn a_json_array_of_records_gives_a_state_for_each() {
+    let list = format!("[{}]", forms().join(","));
+    let indented = format!("{:#}", serde_json::from_str::<Json>(&list).unwrap());
+    for list in [list, indented, format!("[\n{}\n]", forms().join(",\n"))] {
+        for bytes in encodings(&format!("{list}\n{list}\n{RECORD}")) {
+            let ran = ledger("fold", bytes);
+            assert_eq!((ran.code, ran.out, ran.err.as_str()), (0, STATE.repeat(11), ""), "{list}");
+        }
+    }
+}
+
+#[test]
+fn an_array_on_one_line_may_be_longer_than_any_one_value() {
+    let entry = format!(r#"{{"id":"7","etag":"{}","value":{RECORD}}}"#, "x".repeat(1 << 20));
+    let ran = ledger("fold", format!("[{}]", vec![entry; 70].join(",")));
+    assert_eq!((ran.code, ran.out), (0, STATE.repeat(70)));
+}
+
+#[test]
+fn a_bad_or_unfinished_array_says_where_and_how_much_was_read() {
+    for (list, states, message) in [
+        (format!("[{RECORD},\nnull,{RECORD}]"), 2, "r.json:2:1: not a Ledger record"),
+        (format!("[{RECORD},\n{{oops}},\n{RECORD}]"), 1, "the rest of the list is not read"),
+        (format!("[{RECORD},\n{RECORD}\n"), 2, "r.json:3:1: the file ends inside its list"),
+        (format!("[\n1,\n2]\n{RECORD}"), 1, "r.json:1:1: not a Ledger record"),
+    ] {
+        let ran = ledger("fold", &list);
+        assert_eq!((ran.code, ran.out, ran.err.lines().count()), (1, STATE.repeat(states), 1), "{list}");
+        assert_has(&ran.err, &[message]);
+    }
+}
+
+#[test]
 fn a_bad_record_is_reported_with_its_line_and_the_rest_go_on() {
     let lines = [
         r#"{"Ops":["#,

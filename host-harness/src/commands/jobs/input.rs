@@ -19,7 +19,7 @@ pub struct Input {
     /// How many threads fold [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
-    /// JSON Lines of entries {"id", "value"}, to read instead of a datastore; - is standard input
+    /// Entries {"id", "value"}, as JSON Lines or one JSON array, to read instead of a datastore; - is standard input
     #[arg(value_name = "DUMP")]
     dump: Option<PathBuf>,
     #[command(flatten)]

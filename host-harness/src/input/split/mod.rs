@@ -4,6 +4,8 @@
 //! start a record, which is one with `{` or a quoted `{` in its first column, and reading goes on from that line. Only a
 //! file's first value may reach past such lines, so that no byte is read more than a few times.
 
+mod list;
+
 use std::io::{self, BufRead, Read};
 
 use ledger_core::limits::TEXT_BYTES_MAX;
@@ -25,6 +27,8 @@ pub struct Splitter {
     is_first: bool,
     /// Whether we are inside a value that was too long to hold.
     is_skipping: bool,
+    /// Whether we are inside a JSON array of records.
+    is_in_list: bool,
 }
 
 fn could_start_a_record(line: &[u8]) -> bool {
@@ -34,20 +38,40 @@ fn could_start_a_record(line: &[u8]) -> bool {
 impl Splitter {
     pub fn new(reader: Box<dyn BufRead + Send>) -> Self {
         let position = Position { line: 1, column: 1 };
-        Self { reader, lines: Vec::new(), consumed: 0, position, line_end: 0, is_first: true, is_skipping: false }
+        let (lines, consumed, line_end, is_skipping, is_in_list) = Default::default();
+        Self { reader, lines, consumed, position, line_end, is_first: true, is_skipping, is_in_list }
     }
 
     pub fn next_item(&mut self) -> Option<Result<Item, Problem>> {
-        self.try_next().unwrap_or_else(|error| {
-            let position = self.position;
-            *self = Self::new(Box::new(io::empty()));
-            Some(Err(Problem { id: None, position, message: format!("cannot read the file: {error}") }))
-        })
+        let next = self.try_next();
+        next.unwrap_or_else(|error| Some(Err(self.give_up(self.problem(format!("cannot read the file: {error}"))))))
+    }
+
+    fn problem(&self, message: String) -> Problem {
+        Problem { id: None, position: self.position, message }
+    }
+
+    fn too_long(&self) -> Problem {
+        self.problem(format!("the value is longer than the limit of {} MB", VALUE_BYTES_MAX >> 20))
+    }
+
+    /// Makes `problem` the last item of the file.
+    fn give_up(&mut self, problem: Problem) -> Problem {
+        *self = Self::new(Box::new(io::empty()));
+        problem
     }
 
     fn try_next(&mut self) -> io::Result<Option<Result<Item, Problem>>> {
+        if self.is_in_list
+            && let Some(outcome) = self.next_in_list()?
+        {
+            return Ok(Some(outcome));
+        }
         if !self.skip_to_a_value()? {
             return Ok(None);
+        }
+        if self.is_first && self.enter_list()? {
+            return self.next_in_list();
         }
         let start = self.position;
         let is_first = std::mem::take(&mut self.is_first);
@@ -64,8 +88,7 @@ impl Splitter {
             Ok((item, length)) => (Ok(item), length),
             Err(_) if end - self.consumed > VALUE_BYTES_MAX => {
                 self.is_skipping = true;
-                let message = format!("the value is longer than the limit of {} MB", VALUE_BYTES_MAX >> 20);
-                (Err(Problem { id: None, position: start, message }), end - self.consumed)
+                (Err(self.too_long()), end - self.consumed)
             }
             Err(error) => (Err(Problem::broken_json(start, &error.into())), end - self.consumed),
         };
@@ -96,13 +119,18 @@ impl Splitter {
         self.consumed += length;
     }
 
+    /// Frees the bytes that are done with, once they are the greater part. That leaves `line_end` out of date.
+    fn drop_consumed(&mut self) {
+        if self.consumed * 2 >= self.lines.len() {
+            self.lines.drain(..std::mem::take(&mut self.consumed));
+        }
+    }
+
     /// Passes over white space, and what is left of an overlong value. Gives `false` at the end of the file.
     fn skip_to_a_value(&mut self) -> io::Result<bool> {
         loop {
             if self.consumed >= self.line_end {
-                if self.consumed * 2 >= self.lines.len() {
-                    self.lines.drain(..std::mem::take(&mut self.consumed));
-                }
+                self.drop_consumed();
                 if !self.has_line_at(self.consumed)? {
                     return Ok(false);
                 }
