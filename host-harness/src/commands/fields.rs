@@ -1,7 +1,10 @@
 //! An op's kind and fields, as typed on a command line. A value that could mean two things is refused.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, bail, ensure};
 use ledger_core::value::{Packed, Table, Value, View, number};
+use serde_json::value::RawValue;
 
 /// Above this, a double cannot hold every whole number.
 const EXACT_MAX: u64 = 1 << 53;
@@ -93,24 +96,33 @@ pub fn plain_number(text: &str) -> Result<f64> {
     let (whole, fraction) = text.trim_start_matches('-').split_once('.').unwrap_or((text.trim_start_matches('-'), ""));
     let like_thousands = whole != "0" && whole.len() <= 3 && fraction.len() == 3 && fraction.ends_with('0');
     ensure!(!like_thousands, "write either {} or {number}", text.replace('.', ""));
-    ensure!(whole.parse().is_ok_and(|whole: u64| whole <= EXACT_MAX), "a number past 2^53 loses its last digits");
+    ensure!(is_exact(whole), "a number past 2^53 loses its last digits");
     Ok(number)
 }
 
 fn from_json(text: &str) -> Result<Value> {
     let packed = Packed::from_json(text)?;
     ensure!(packed.view() != View::Nil, "null is no value: leave the field out");
-    if let Some(number) = inexact_whole(&serde_json::from_str(text)?) {
+    if let Some(number) = inexact_whole(serde_json::from_str(text)?) {
         bail!("{number} is past 2^53, where a number loses its last digits: put it in quotes");
     }
     Ok(Value::from(&packed))
 }
 
-fn inexact_whole(json: &serde_json::Value) -> Option<i128> {
-    match json {
-        serde_json::Value::Number(number) => number.as_i128().filter(|whole| whole.unsigned_abs() > EXACT_MAX.into()),
-        serde_json::Value::Array(items) => items.iter().find_map(inexact_whole),
-        serde_json::Value::Object(fields) => fields.values().find_map(inexact_whole),
-        _ => None,
-    }
+/// The first whole number in `json` that a double cannot hold. It is sought in the text, since parsing rounds it.
+fn inexact_whole(json: &RawValue) -> Option<&str> {
+    let text = json.get();
+    let parts: Vec<&RawValue> = match text.as_bytes().first()? {
+        b'[' => serde_json::from_str(text).ok()?,
+        b'{' => serde_json::from_str::<BTreeMap<String, _>>(text).ok()?.into_values().collect(),
+        _ => {
+            let digits = text.trim_start_matches('-');
+            return (digits.bytes().all(|byte| byte.is_ascii_digit()) && !is_exact(digits)).then_some(text);
+        }
+    };
+    parts.into_iter().find_map(inexact_whole)
+}
+
+fn is_exact(digits: &str) -> bool {
+    digits.parse().is_ok_and(|whole: u64| whole <= EXACT_MAX)
 }

@@ -33,6 +33,15 @@ fn an_amount_that_could_mean_two_things_is_refused() {
 }
 
 #[test]
+fn a_whole_number_that_would_lose_digits_is_refused_however_long_or_deep() {
+    let desk = Desk::local();
+    for field in ["N=9007199254740993", "N:json=-9007199254740993", r#"N={"Ids": [1, 123456789012345678901]}"#] {
+        desk.run(&format!("edit alice Earn Amount=1 '{field}' --yes")).ends(2, &["2^53"]);
+    }
+    desk.write(r#"edit alice Earn Amount=1 'N=[9007199254740992, 1e21, "123456789012345678901"]'"#);
+}
+
+#[test]
 fn a_once_among_the_fields_is_the_name() {
     let desk = Desk::local();
     assert_eq!(desk.run("edit alice Earn Amount=1 Once=gift --yes --json").json()["name"], "gift");
