@@ -1,4 +1,5 @@
-use std::process::Command;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
 use serde_json::json;
 
@@ -38,6 +39,16 @@ fn a_bad_key_or_store_name_is_not_an_empty_profile() {
     assert_eq!(desk.run("peek alice").ends(2, &["no datastore named"]).out, "");
     desk.key = "not-the-key".into();
     assert_eq!(desk.run("peek alice").ends(2, &["API key"]).out, "");
+}
+
+#[test]
+fn a_command_says_that_it_is_waiting_during_an_outage() {
+    let desk = Desk::live("--server-error 1");
+    let words = desk.words("tx trade Shop alice Earn Amount=1 and Shop bob Earn Amount=1 --yes");
+    let mut command = desk.exactly(&words).stderr(Stdio::piped()).spawn().unwrap();
+    let said = BufReader::new(command.stderr.take().unwrap()).lines().next();
+    command.kill().and_then(|()| command.wait()).unwrap();
+    assert_eq!(said.unwrap().unwrap(), "still waiting for the datastore, after 5 s");
 }
 
 #[test]

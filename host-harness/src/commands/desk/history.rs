@@ -41,7 +41,7 @@ impl ShowHistory {
     pub fn run(self) -> Result<Status> {
         let (desk, store) = self.setup.reader()?;
         let (key, folder) = (desk.key(&self.key.text)?, desk.folder(&desk.loaded.game)?);
-        let outcome = desk.runtime.block_on(History::read(&store, &folder, key, self.limit))?;
+        let outcome = desk.wait_for(History::read(&store, &folder, key, self.limit))?;
         report::read(outcome, self.setup.json, |mut history, _| {
             if let Some(path) = &self.path {
                 history.narrow(path);

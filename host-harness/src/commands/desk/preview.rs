@@ -43,7 +43,7 @@ impl Preview {
         let (writes, mut effects) = (!replaced.is_empty(), Vec::new());
         for (place, before) in replaced {
             let Some(game) = desk.game(&place.datastore) else { continue };
-            let after = desk.runtime.block_on(rehearsal.read(place.clone(), Intent::Read))?;
+            let after = desk.wait_for(rehearsal.read(place.clone(), Intent::Read))?;
             effects.push(Effect::between(&desk.folder(game)?, place, before, after)?);
         }
         Ok(Self { outcome, writes, effects })
@@ -64,7 +64,7 @@ impl Preview {
 /// Ledger refuses a grant that is over, which a retry must not take to mean that it failed.
 fn was_granted(desk: &Desk, store: &Store, call: &StoreCall) -> Result<bool> {
     let StoreCall::Grant { key, id } = call else { return Ok(false) };
-    let Some(entry) = desk.runtime.block_on(store.stored(key.clone()))?.result? else { return Ok(false) };
+    let Some(entry) = desk.wait_for(store.stored(key.clone()))?.result? else { return Ok(false) };
     Ok(Record::parse(&entry.text)?.carries(&[BuiltIn::Sent.id_prefix(), id].concat()))
 }
 

@@ -87,7 +87,7 @@ impl DidApply {
 impl Total {
     pub fn run(self) -> Result<Status> {
         let (desk, store) = self.setup.reader()?;
-        let outcome = desk.runtime.block_on(store.total(&self.name, &self.field))?;
+        let outcome = desk.wait_for(store.total(&self.name, &self.field))?;
         let about = json!({ "store": desk.store_name(), "name": self.name, "field": self.field });
         print(outcome, &self.setup, "total", about)
     }
@@ -102,11 +102,11 @@ fn read_key<T: Into<Value> + 'static>(
 ) -> Result<Status> {
     let (desk, store) = setup.reader()?;
     let key = desk.key(text)?;
-    let entry = match desk.runtime.block_on(store.stored(key.clone()))?.result {
+    let entry = match desk.wait_for(store.stored(key.clone()))?.result {
         Ok(entry) => entry,
         Err(denial) => return print(Outcome::<T>::from(Err(denial)), setup, field, Json::Null),
     };
-    let outcome = desk.runtime.block_on(call(&store, key))?;
+    let outcome = desk.wait_for(call(&store, key))?;
     let erased = entry.as_ref().and_then(erased_at).map(describe_time);
     if entry.is_none() {
         report::note_missing(desk.store_name(), text, missing);

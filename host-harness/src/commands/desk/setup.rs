@@ -1,8 +1,10 @@
 //! What every desk command begins with: a game, an engine and a datastore.
 
+use std::pin::pin;
 use std::rc::Rc;
 
 use anyhow::Result;
+use futures_util::future::{Either, select};
 use host_harness::datastore::Rehearsal;
 use host_harness::runtime::Runtime;
 use host_harness::store::{Key, Ledger, LiveOptions, Outcome, Reason, Store, StoreCall};
@@ -12,9 +14,12 @@ use ledger_core::world::datastore::Datastore;
 use super::arguments::key_in;
 use crate::commands::datastore_options::{Access, DatastoreOptions};
 use crate::commands::game_options::{GameOptions, Loaded};
+use crate::commands::terminal::note;
 
 /// A bound, since a player who is in the game can change a busy key for ever.
 const RESETTLE_PASSES_MAX: usize = 32;
+/// How often a command says that it is still waiting.
+const PATIENCE_SECONDS: u32 = 5;
 
 #[derive(clap::Args)]
 pub struct Setup {
@@ -70,17 +75,30 @@ impl Desk {
         Ok(Folder::new(&self.engine, game)?)
     }
 
+    /// Runs `work`, which in an outage can go on trying for a minute.
+    pub fn wait_for<T>(&self, work: impl Future<Output = T>) -> T {
+        let (mut work, mut waited) = (pin!(work), 0);
+        loop {
+            let patience = self.runtime.sleep(PATIENCE_SECONDS.into());
+            if let Either::Left((done, _)) = self.runtime.block_on(select(&mut work, patience)) {
+                return done;
+            }
+            waited += PATIENCE_SECONDS;
+            note(format_args!("still waiting for the datastore, after {waited} s"));
+        }
+    }
+
     /// Makes `call`. One pass of `Resettle` is `Busy` if it ends a reservation or has over 32 things to finish, and no
     /// sweep comes after a command, so that call is repeated for as long as it changes the key.
     pub fn make(&self, store: &Store, call: &StoreCall) -> Result<Outcome<()>, Error> {
-        let pass = || self.runtime.block_on(store.call(call.clone()))?.try_map(|_| Ok::<_, Error>(()));
+        let pass = || self.wait_for(store.call(call.clone()))?.try_map(|_| Ok::<_, Error>(()));
         let (mut outcome, mut last) = (pass()?, None);
         let StoreCall::Resettle { key } = call else { return Ok(outcome) };
         for _ in 1..RESETTLE_PASSES_MAX {
             if outcome.reason() != Some(Reason::Busy) {
                 break;
             }
-            let stored = self.runtime.block_on(store.stored(key.clone()))?.result.ok().flatten();
+            let stored = self.wait_for(store.stored(key.clone()))?.result.ok().flatten();
             let text = stored.map(|entry| entry.text);
             if text == last {
                 break;

@@ -53,7 +53,7 @@ impl Explain {
     fn explain_key(&self, key: &str) -> anyhow::Result<Status> {
         let (desk, store) = self.setup.reader()?;
         let (name, folder) = (desk.store_name(), desk.folder(&desk.loaded.game)?);
-        let explained = match desk.runtime.block_on(store.stored(desk.key(key)?))?.result {
+        let explained = match desk.wait_for(store.stored(desk.key(key)?))?.result {
             Err(denial) => Err(denial),
             Ok(entry) => {
                 if entry.is_none() {
