@@ -75,7 +75,7 @@ fn read_migrations(list: Value) -> Result<Vec<(Migration, Function)>, Error> {
 
 /// The game of one Luau text that returns its options and needs only the standard libraries. Errors cite `path`.
 pub fn game_from_source(path: &str, source: &str) -> Result<Game, Error> {
-    let source = source.as_bytes();
+    let source = source.trim_start_matches('\u{feff}').as_bytes();
     // A bundle brings its own stand-ins for Roblox's globals.
     let sandbox = Sandbox::new(|lua| if is_bundle(source) { Ok(()) } else { forbid_roblox_globals(lua) });
     let sandbox = sandbox.map_err(misuse)?;

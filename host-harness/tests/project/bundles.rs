@@ -46,6 +46,17 @@ fn the_example_folds_alike_from_its_bundle_with_only_the_standard_libraries() {
 }
 
 #[test]
+fn a_bundle_that_was_saved_on_windows_is_still_a_bundle() {
+    let source = project::load(EXAMPLE, Options::default()).unwrap().bundle(Some("Profiles")).unwrap();
+    let saved = source.replace('\n', "\r\n");
+    assert!(project::is_bundle(saved.as_bytes()));
+    let record = std::fs::read_to_string(format!("{EXAMPLE}/records/profile.json")).unwrap();
+    let [written, saved] = [source, format!("\u{feff}{saved}")]
+        .map(|source| fold(&host_harness::luau::game_from_source("bundle", &source).unwrap(), &record).unwrap());
+    assert_eq!(written, saved);
+}
+
+#[test]
 fn modules_keep_their_own_globals_types_and_data() {
     let files = [
         ("shared/A.luau", "export type T = number\nparts = 'a'\nreturn function() return parts end -- end"),

@@ -31,9 +31,10 @@ const HEAD: &str = "--!nocheck\n-- Written by `ledger bundle`. It returns the ta
 /// Luau compiles a call of either global into its own `pcall`, which would pass by the one that watches for stand-ins.
 const CHUNK_HEAD: &str = "function(...) local pcall, xpcall = getfenv().pcall, getfenv().xpcall;";
 
-/// Whether `source` is one that [`LoadedGame::bundle`] wrote.
+/// Whether `source` is one that [`LoadedGame::bundle`] wrote, whatever line endings Git or an editor has given it.
 pub fn is_bundle(source: &[u8]) -> bool {
-    source.starts_with(HEAD.as_bytes())
+    let mut lines = source.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end);
+    HEAD.lines().all(|head| lines.next() == Some(head.as_bytes()))
 }
 
 /// The globals that a host owes `source`. A bundle needs a `game` that stops it, with the cause, when it is indexed.
