@@ -13,8 +13,7 @@ fn one_op() -> String {
 
 #[test]
 fn a_reducer_has_no_way_to_files_or_to_loading_code() {
-    let game =
-        game("new.Found = { io = io, require = require, dofile = dofile, execute = os.execute, getenv = os.getenv }");
+    let game = game("new.Found = { io = io, dofile = dofile, execute = os.execute, getenv = os.getenv }");
     assert_eq!(state(&game, &one_op())["Found"], json!([]));
 }
 
@@ -36,12 +35,24 @@ fn passing_the_time_limit_is_an_error_even_inside_pcall() {
 
 #[test]
 fn using_what_only_roblox_has_is_an_error_even_inside_pcall() {
-    for (call, name) in
-        [("loadstring('')", "loadstring"), ("tick()", "tick"), ("utf8.graphemes('a')", "utf8.graphemes")]
-    {
-        let [folder, _] = folders(&game(&format!("pcall(function() return {call} end)")));
+    for (call, name) in [
+        ("loadstring('')", "loadstring"),
+        ("require('./Items')", "require"),
+        ("print(script.Name)", "script"),
+        ("print(shared.Rate)", "shared"),
+        ("workspace.Gravity = 0", "workspace"),
+        ("tick()", "tick"),
+        ("utf8.graphemes('a')", "utf8.graphemes"),
+    ] {
+        let [folder, _] = folders(&game(&format!("pcall(function() {call} end)")));
         assert!(matches!(folder.fold(one_op()), Err(Error::Halted(cause)) if cause.contains(name)), "{call}");
     }
+}
+
+#[test]
+fn a_plain_game_may_use_the_profiler_and_write_to_its_own_globals() {
+    let game = game("debug.profilebegin('op') _G.Rate = 2 new.Gold *= _G.Rate debug.profileend()");
+    assert_eq!(state(&game, &one_op())["Gold"], 200);
 }
 
 #[test]

@@ -1,6 +1,7 @@
-// Fills src/generated with what comes from Rust: the module and its bindings, the messages' codec, and the Luau VM.
+// Fills src/generated with what comes from Rust: the module and its bindings, the messages' codec, the Luau VM,
+// and the list of Roblox's globals.
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -43,3 +44,4 @@ async function unpackLuau() {
 const out = fileURLToPath(new URL("../src/generated", import.meta.url));
 const tool = ["run", "--manifest-path", "ledger-wasm/tool/Cargo.toml", "--target-dir", join(targets, "tool")];
 run("cargo", [...tool, "--", buildModule(), await unpackLuau(), out]);
+copyFileSync(join(workspace, "host-harness/src/luau/roblox/globals.json"), join(out, "globals.json"));

@@ -43,6 +43,11 @@ test("a store outlives a VM that had to be stopped, and so do the ops that a ses
   await ledger.close();
 });
 
+test("a reducer may use the profiler, print, and write to its own globals", async () => {
+  const game = await luauGame(source('debug.profilebegin("op") warn("a") _G.Rate = 2 new.Rate = _G.Rate'));
+  assert.equal((await fold(game, trial)).state.Rate, 2);
+});
+
 test("dates are in UTC, as on a Roblox server", async () => {
   const game = await luauGame(source('new.Day = os.date("%Y-%m-%d %H:%M %j %a", 1800000000)'));
   assert.equal((await fold(game, trial)).state.Day, "2027-01-15 08:00 015 Fri");

@@ -1,4 +1,4 @@
-//! Builds the parts of the npm package that come from Rust. `js/scripts/build.js` runs it.
+//! Builds the parts of the npm package that come from Rust. `js/scripts/rust.js` runs it.
 
 mod meter;
 mod trace;

@@ -1,6 +1,6 @@
 --!strict
 --!optimize 2
--- The globals that a game sees, and the deep freeze that depends on them.
+-- What globals.ts makes a game's globals of, and the deep freeze that depends on them.
 
 local parts = ...
 
@@ -32,9 +32,9 @@ function parts.standIn(name: string): any
 	return standIn
 end
 
-local function nothing() end
+function parts.nothing() end
 
-local function extended(library: Table, additions: Table): Table
+function parts.extended(library: Table, additions: Table): Table
 	for name, member in library do
 		additions[name] = additions[name] or member
 	end
@@ -45,21 +45,7 @@ end
 local shallow: { [Table]: boolean } = setmetatable({}, { __mode = "k" }) :: any
 local anyShallow = false
 
-local globals = { print = nothing, warn = nothing, _G = {} } :: Table
-globals.debug = extended(debug, {
-	profilebegin = nothing,
-	profileend = nothing,
-	setmemorycategory = nothing,
-	resetmemorycategory = nothing,
-	getmemorycategory = parts.standIn("debug.getmemorycategory"),
-	dumpcodesize = parts.standIn("debug.dumpcodesize"),
-})
-globals.utf8 = extended(utf8, {
-	graphemes = parts.standIn("utf8.graphemes"),
-	nfcnormalize = parts.standIn("utf8.nfcnormalize"),
-	nfdnormalize = parts.standIn("utf8.nfdnormalize"),
-})
-globals.table = extended(table, {
+parts.table = parts.extended(table, {
 	freeze = function(target: Table): Table
 		freezeOne(target)
 		shallow[target], anyShallow = true, true
@@ -95,7 +81,6 @@ local function enter(target: Table, before: Table, watched: { [Table]: boolean }
 end
 
 parts.environment = environment
-parts.globals = globals
 parts.freezeOne = freezeOne
 
 -- Freezes every table reachable from `value`, given a state `before` it that is frozen throughout. Gives whether a

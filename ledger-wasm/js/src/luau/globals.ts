@@ -1,14 +1,22 @@
-const ONLY_IN_ROBLOX = `Axes BrickColor CFrame CatalogSearchParams Color3 ColorSequence ColorSequenceKeypoint Content
-  DateTime Enum Faces FloatCurveKey Font Game Instance NumberRange NumberSequence NumberSequenceKeypoint OverlapParams
-  Path2DControlPoint PathWaypoint PhysicalProperties Random Ray RaycastParams Rect Region3 Region3int16 RotationCurveKey
-  SharedTable TweenInfo UDim UDim2 UserSettings Vector2 Vector2int16 Vector3 Vector3int16 Workspace delay elapsedTime
-  game loadstring require script settings shared spawn stats task tick time version wait workspace ypcall
-  CellId Delay DockWidgetPluginGuiInfo ElapsedTime File Secret SecurityCapabilities Spawn Stats UniqueId ValueCurveKey
-  Version Wait printidentity`;
+import roblox from "../generated/globals.json" with { type: "json" };
+
+/** Roblox's versions of these differ in nothing that a reducer may use, so Luau's own stay. */
+const KEPT = ["os", "pcall", "xpcall"];
+
+const standIn = (name: string) => `parts.standIn("${name}")`;
+const additions = (library: string, functions: string[]) => [
+  ...functions.map((name) => `${name} = ${standIn(`${library}.${name}`)}`),
+  ...(library === "debug" ? roblox.profiling.map((name) => `${name} = parts.nothing`) : []),
+];
 
 /** Luau that sets the game's globals by name. Setting them through `getfenv` would turn off the VM's fast paths. */
 export const globals = [
   "local parts = ...",
-  ...ONLY_IN_ROBLOX.split(/\s+/).map((name) => `${name} = parts.standIn("${name}")`),
-  ...["print", "warn", "_G", "debug", "table", "utf8"].map((name) => `${name} = parts.globals.${name}`),
+  ...[...Object.values(roblox.provided).flat(), ...roblox.ofProjects, ...roblox.lacking]
+    .filter((name) => !KEPT.includes(name))
+    .map((name) => `${name} = ${standIn(name)}`),
+  ...Object.entries(roblox.lackingFunctions).map(
+    ([library, functions]) => `${library} = parts.extended(${library}, { ${additions(library, functions).join()} })`,
+  ),
+  "print, warn, _G, table = parts.nothing, parts.nothing, {}, parts.table",
 ].join("\n");
