@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { runInThisContext } from "node:vm";
 import { compact, decode, defineGame, encode, fold, measure } from "ledger-engine";
 import { load, names } from "../bench/load.js";
 import { bank, comparable, recordOf } from "./support.js";
@@ -31,6 +32,19 @@ test("an op is refused when the reducer throws, gives nothing or writes to its s
   assert.deepEqual(applied, [false, false, false, true, false, true]);
   assert.deepEqual(state, { Gold: 105, Items: { box: { inner: [] } }, Log: [] });
   assert.match(warnings[0], /threw: no/);
+});
+
+test("a reducer outside strict mode, whose writes would be ignored, is turned down in every form", async () => {
+  for (const source of [
+    "function (state, op) { state.Gold += op.Amount; return state; }",
+    "(state, { Amount }) => { state.Gold += Amount; return state; }",
+    "{ reducer(state, op) { const { Amount } = { ...op }; state.Gold += Amount; return state; } }.reducer",
+  ]) {
+    assert.throws(() => gameWith(runInThisContext(`(${source})`)), { code: "Misuse", message: /"use strict"/ });
+    const strict = gameWith(runInThisContext(`"use strict"; (${source})`));
+    assert.deepEqual((await fold(strict, recordOf(earn))).applied, [false]);
+  }
+  assert.equal(typeof new Error("traces are text again").stack, "string");
 });
 
 test("a reducer that cannot run here fails the call, and refuses nothing", async () => {

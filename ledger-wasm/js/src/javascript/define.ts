@@ -5,9 +5,14 @@ import type { Definition } from "../generated/messages.ts";
 import type { Op } from "../value.ts";
 import { pack } from "../wire/pack.ts";
 import { JavaScriptHost } from "./host.ts";
+import { isSloppy } from "./strict-mode.ts";
 
 // oxlint-disable-next-line no-explicit-any -- an old state has whatever shape it had
 type Migrate = (old: any) => object;
+
+const NOT_STRICT =
+  "the reducer is not in strict mode, so a write to its frozen state would be ignored where the game refuses the op: " +
+  'start its file with "use strict", or make that an ES module';
 
 /** The options of `Ledger.New`, for a reducer written in JavaScript. */
 export interface GameOptions<S extends object, O = Op> {
@@ -18,7 +23,7 @@ export interface GameOptions<S extends object, O = Op> {
   readonly default: S;
   /** The numeric field that transfers move. */
   readonly balance?: keyof S & string;
-  /** The state after `op`. To refuse the op, return nothing or throw. `state` is frozen. */
+  /** The state after `op`. To refuse the op, return nothing or throw. `state` is frozen, so this must be strict code. */
   readonly reducer: (state: Readonly<S>, op: O) => S | undefined | null;
   /** Oldest first. A build that lacks a `compatible` one may still read what has been through it. */
   readonly migrations?: readonly (Migrate | { readonly apply: Migrate; readonly compatible?: boolean })[];
@@ -61,5 +66,7 @@ export function defineGame<S extends object, O = Op>(options: GameOptions<S, O>)
     model: options.default,
   };
   const version = check.optional(check.text, "ledgerVersion", options.ledgerVersion);
-  return new Game(definition, rules.model, version, () => new JavaScriptHost(rules));
+  const game = new Game<S>(definition, rules.model, version, () => new JavaScriptHost(rules));
+  if (isSloppy(rules.reducer, game.default)) throw new LedgerError("Misuse", NOT_STRICT);
+  return game;
 }
