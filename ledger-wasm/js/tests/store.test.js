@@ -52,6 +52,16 @@ test("a bad argument rejects, and changes nothing", async () => {
   assert.equal((await store.transfer(1, 2, 5, { id: "order-1" })).id, "order-1");
 });
 
+test("a leg on another ledger's store is not taken for this ledger's store of that name", async () => {
+  const [ours, theirs] = [await open(memoryDatastore()), await open(memoryDatastore())];
+  const legs = (store) => [
+    { key: 1, kind: "Spend", fields: { Amount: 5 } },
+    { store, key: 2, kind: "Earn", fields: { Amount: 5 } },
+  ];
+  await assert.rejects(ours.tx("trade", legs(theirs)), { code: "Misuse", message: /another Ledger/ });
+  assert.equal((await ours.tx("trade", legs(ours))).ok, true);
+});
+
 test("two servers that write one key at once lose no op", async () => {
   const datastore = memoryDatastore();
   const stores = [await open(datastore), await open(datastore)];

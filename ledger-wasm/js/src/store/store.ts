@@ -1,6 +1,6 @@
 import * as check from "../check.ts";
 import { expect } from "../engine.ts";
-import { misuse } from "../error.ts";
+import { LedgerError, misuse } from "../error.ts";
 import type { Game } from "../game.ts";
 import type * as wire from "../generated/messages.ts";
 import type { Table } from "../value.ts";
@@ -37,16 +37,6 @@ function idOf(options: Repeatable): string | undefined {
   return check.optional(check.text, "id", check.options("options", options, ["id"]).id);
 }
 
-function legOf(leg: Leg): wire.Leg {
-  const { store, key, kind, fields } = check.options("a leg", leg, ["store", "key", "kind", "fields"]);
-  return {
-    store: store instanceof Store ? store.name : check.optional(check.text, "a leg's store", store),
-    key: keyOf("a leg's key", key),
-    kind: check.text("a leg's kind", kind),
-    fields: pack(fields),
-  };
-}
-
 /**
  * One game's records. A bad argument rejects with a `LedgerError`, and every other answer is an `Outcome`.
  *
@@ -76,6 +66,20 @@ export class Store<S = Table> {
 
   #write(call: wire.StoreCall): Promise<Outcome> {
     return this.#read(call, nothing);
+  }
+
+  #legOf(leg: Leg): wire.Leg {
+    const { store, key, kind, fields } = check.options("a leg", leg, ["store", "key", "kind", "fields"]);
+    // The module knows a store by its name alone, and this ledger may have another of that name.
+    if (store instanceof Store && store.#server !== this.#server) {
+      throw new LedgerError("Misuse", `a leg's store, ${store.name}, belongs to another Ledger`);
+    }
+    return {
+      store: store instanceof Store ? store.name : check.optional(check.text, "a leg's store", store),
+      key: keyOf("a leg's key", key),
+      kind: check.text("a leg's kind", kind),
+      fields: pack(fields),
+    };
   }
 
   /** The key's state. */
@@ -179,7 +183,7 @@ export class Store<S = Table> {
   /** Applies all of 2 to 4 legs or none, once for each `id`. */
   async tx(id: string, legs: readonly Leg[]): Promise<Outcome> {
     if (!Array.isArray(legs)) throw misuse("legs", "an array", legs);
-    return this.#write({ tag: "Tx", id: check.text("id", id), legs: Array.from(legs, legOf) });
+    return this.#write({ tag: "Tx", id: check.text("id", id), legs: Array.from(legs, (leg) => this.#legOf(leg)) });
   }
 
   /** Goes back to the default state, keeping applied names and held money. */
