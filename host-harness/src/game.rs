@@ -10,6 +10,15 @@ use ledger_core::world::rust_reducer::{Reduce, RustReducer};
 type OpenReducer = dyn Fn() -> Result<Rc<dyn ImmediateReducer>, Error>;
 
 /// What a game gives `Ledger.New`. One game can be used on any number of engines at once.
+///
+/// ```
+/// use host_harness::luau;
+///
+/// let source = "return { Name = 'Heroes', Default = { Gold = 100 }, Reducer = function(state) return state end }";
+/// let game = luau::game_from_source("hero.luau", source)?;
+/// assert_eq!(game.definition().name, "Heroes");
+/// # Ok::<(), host_harness::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Game {
     definition: Definition,

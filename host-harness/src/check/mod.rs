@@ -124,6 +124,20 @@ pub fn compare(left: &Result<Observation, Error>, right: &Result<Observation, Er
 }
 
 /// Checks the records of one game on two engines.
+///
+/// ```
+/// use host_harness::check::{Cause, Checker, Finding};
+/// use host_harness::{Engine, luau};
+///
+/// let game = luau::game_from_source("counter.luau", r#"
+///     local runs = 0
+///     return { Name = "Heroes", Default = {}, Reducer = function() runs += 1 return { Runs = runs } end }
+/// "#)?;
+/// let checker = Checker::new(&Engine::native(), &Engine::wasm()?, &game)?;
+/// let finding = checker.check(r#"{"Ops": [{"Id": "a:1", "Kind": "Go"}]}"#);
+/// assert!(matches!(finding, Finding::Differs(Cause::MovingState, _)));
+/// # Ok::<(), host_harness::Error>(())
+/// ```
 pub struct Checker {
     first: Folder,
     second: Folder,

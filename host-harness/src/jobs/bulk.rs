@@ -22,6 +22,19 @@ use crate::{Engine, Game};
 const KEYS_AT_ONCE: usize = 8;
 
 /// An op, and the keys to apply it to.
+///
+/// ```no_run
+/// # use std::rc::Rc;
+/// # use host_harness::jobs::{JobError, bulk::Bulk};
+/// # use ledger_core::world::datastore::Datastore;
+/// # fn compensate(bulk: Bulk<'_>, datastore: Rc<dyn Datastore>) -> Result<(), JobError> {
+/// let plan = bulk.rehearse(datastore.clone(), &(), |_| Ok(()))?;
+/// if plan.effects.get("Gold").is_some_and(|gold| gold.gain <= 1e6) {
+///     bulk.apply(datastore, &plan, &(), |row| Ok(println!("{}: {:?}", row.key, row.fate)))?;
+/// }
+/// # Ok(())
+/// # }
+/// ```
 pub struct Bulk<'a> {
     /// The runtime that the datastore waits on.
     pub runtime: &'a Runtime,

@@ -43,6 +43,18 @@ impl Bookmark {
 }
 
 /// A pull whose keys are listed, and which has read no value yet.
+///
+/// ```no_run
+/// # use host_harness::datastore::Sqlite;
+/// # use host_harness::jobs::{Remote, pull::Pull};
+/// # fn back_up(live: &Remote) -> Result<(), Box<dyn std::error::Error>> {
+/// let copy = Sqlite::open("backup.db")?;
+/// let pull = Pull::plan(live, Some(&copy), "Players", "universe 1234", &())?;
+/// let done = pull.run(&copy, &(), |unread| eprintln!("{unread}"))?;
+/// println!("copied {} values", done.copied);
+/// # Ok(())
+/// # }
+/// ```
 pub struct Pull<'a> {
     remote: &'a Remote,
     /// Markers come first, so that a committed one is never newer than the copies of its legs.

@@ -59,6 +59,21 @@ struct Audit<'a> {
 
 /// Audits the store, and gives `sink` each finding: the records' in order of their keys, then those that span keys,
 /// then the markers'.
+///
+/// ```no_run
+/// use host_harness::jobs::{Source, Workers, audit};
+/// use host_harness::{Engine, Error, luau::project};
+///
+/// let load = || project::load_game("game.luau", None).map_err(|error| Error::Misuse(error.to_string()));
+/// let (source, workers) = (Source::Dump("dump.jsonl".into()), Workers::new(Engine::wasm()?, &load));
+/// let options = audit::Options { now: 1_800_000_000.0, unique: vec!["Pets.*.Id".parse()?], ..Default::default() };
+/// let summary = audit::run(&source, &workers, &options, &(), |finding| {
+///     println!("{}: {}: {}", finding.kind, finding.key, finding.detail);
+///     Ok(())
+/// })?;
+/// println!("the store holds {:?}", summary.supply.map(|supply| supply.total()));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn run(
     source: &Source,
     workers: &Workers<'_>,
