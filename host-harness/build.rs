@@ -38,8 +38,7 @@ fn build_module(workspace: &Path) -> Result<PathBuf, Box<dyn Error>> {
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
     let target_dir = out_dir.ancestors().nth(4).ok_or("OUT_DIR is not inside a target directory")?.join("module");
     let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.current_dir(workspace).args(["build", "--locked", "--package", "ledger-wasm", "--target", TARGET]);
-    cargo.args(["--profile", profile, "--target-dir"]).arg(&target_dir);
+    cargo.current_dir(workspace).args(["module", "--profile", profile, "--target-dir"]).arg(&target_dir);
     // The outer build's flags and its clippy are meant for the host.
     run(cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env_remove("RUSTFLAGS").env_remove("RUSTC_WORKSPACE_WRAPPER"))?;
     Ok(target_dir.join(TARGET).join(profile).join("ledger_wasm.wasm"))

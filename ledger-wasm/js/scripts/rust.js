@@ -18,9 +18,9 @@ function run(program, words, env = {}) {
 function buildModule() {
   const libraries = execFileSync("rustc", ["--print", "target-libdir", "--target", TARGET], { encoding: "utf8" });
   if (!existsSync(libraries.trim())) run("rustup", ["target", "add", TARGET]);
-  const build = ["build", "--locked", "--package", "ledger-wasm", "--target", TARGET, "--profile", "module"];
-  run("cargo", [...build, "--target-dir", join(targets, "module")], {
-    CARGO_ENCODED_RUSTFLAGS: "-Ctarget-feature=+simd128",
+  run("cargo", ["module", "--profile", "module", "--target-dir", join(targets, "module")], {
+    CARGO_ENCODED_RUSTFLAGS: undefined,
+    RUSTFLAGS: undefined,
   });
   return join(targets, "module", TARGET, "module", "ledger_wasm.wasm");
 }
