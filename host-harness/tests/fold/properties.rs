@@ -179,6 +179,42 @@ fn the_size_kept_op_by_op_is_that_of_a_full_measure() {
 }
 
 #[test]
+fn the_size_kept_by_edits_is_that_of_a_full_measure() {
+    let game = core_game(&luau::game_from_source("reshaping.luau", include_str!("reshaping.luau")).unwrap());
+    let kinds = "Set|Set|Name|Append|Clear|Shift|Empty|Rebuild|Fill|Sink|Lift|Alias|Spoil|Keep";
+    let op = (kinds, vec(0..40, 0..4), 0..40, storable(), prop::option::weighted(0.1, "[a-z]{3}")).prop_map(
+        |(kind, path, pick, value, once)| json!({"Kind": kind, "Path": path, "Pick": pick, "Value": value.pack().view(), "Once": once}),
+    );
+    let sizes = Cell::new([0; 2]);
+    proptest!(seeded(150), |(start in btree_map("[a-e]", storable(), 1..5), ops in vec(op, 40))| {
+        let record = Record::parse(&record(json!(Value::from(Table::from_iter(start)).pack().view()), ops.into())).unwrap();
+        let mut state = now(game.start(&record)).state;
+        for op in &record.ops {
+            let Ok(after) = now(game.try_op(&state, op)) else { continue };
+            let size = now(after.measure()).ok();
+            prop_assert_eq!(size, now(after.pack()).view().measure().ok(), "after {:?}", op.fields());
+            sizes.update(|[storable, not]| if size.is_some() { [storable + 1, not] } else { [storable, not + 1] });
+            // As a session does, it goes on from the last state that could be stored.
+            if size.is_some_and(|bytes| bytes < 20_000) {
+                state = after;
+            }
+        }
+    });
+    assert!(sizes.get().iter().all(|count| *count > 500), "both outcomes should be common: {:?}", sizes.get());
+}
+
+#[test]
+fn a_table_that_lost_its_deepest_entry_may_be_moved_deeper() {
+    let game = core_game(&luau::game_from_source("reshaping.luau", include_str!("reshaping.luau")).unwrap());
+    let deep = (0..50).fold(json!(1), |below, _| json!([below]));
+    let ops = ["Keep", "Clear", "Sink"].map(|kind| json!({"Kind": kind, "Path": [0], "Pick": 0}));
+    let record = Record::parse(&record(json!({"Tree": {"Deep": deep, "Flat": 1}}), ops.into())).unwrap();
+    let start = now(game.start(&record)).state;
+    let state = record.ops.iter().fold(start, |state, op| now(game.try_op(&state, op)).unwrap());
+    assert_eq!(now(state.measure()), Ok(now(state.pack()).view().size()));
+}
+
+#[test]
 fn compacting_from_a_finished_fold_gives_what_compacting_afresh_does() {
     let scribbling = "if op.Blob then new.Blob = op.Blob end if new.Blob then buffer.fill(new.Blob, 0, buffer.readu8(new.Blob, 0) + 1) end
         op.Id ..= op.Suffix or ''

@@ -118,7 +118,7 @@ impl Game {
     /// Runs one op of any kind, or several plain ones.
     async fn step(&self, folded: &mut Folded, ops: &[Op]) -> Result<(), Error> {
         let op = &ops[0];
-        folded.state.bytes = None;
+        let from_token = folded.state.size.take().and_then(|size| size.token);
         let rule = self.rule_for(op);
         if rule == Some(BuiltIn::Reset) {
             // Boxed, like the other rare paths, since a future is moved about at the size of its largest.
@@ -133,7 +133,7 @@ impl Game {
                 let ruling = Box::pin(self.run_rule(&mut folded.state, rule, op)).await;
                 folded.conclude(ruling)
             }
-            None => self.run_reducer(folded, ops).await,
+            None => self.run_reducer(folded, ops, from_token).await,
         }
     }
 
@@ -152,14 +152,14 @@ impl Game {
         Ok(())
     }
 
-    async fn run_reducer(&self, folded: &mut Folded, ops: &[Op]) -> Result<(), Error> {
+    async fn run_reducer(&self, folded: &mut Folded, ops: &[Op], from_token: Option<u64>) -> Result<(), Error> {
         let mut list = Writer::with_capacity(ops.iter().map(|op| op.fields().as_bytes().len()).sum::<usize>() + 16);
         list.table(ops.iter().map(Op::view), []);
         let from = folded.state.synchronise();
         let (after, meddled) = (self.slots.allocate(), self.slots.reserve());
         let may_be_reserved = ops.iter().any(Op::is_reserved);
         let set_back = BookField::ALL.map(|field| !self.lets_stand(&folded.state, field, may_be_reserved));
-        let shortcuts = Shortcuts { set_back, outline: folded.wants_size };
+        let shortcuts = Shortcuts { set_back, outline: folded.wants_size, from_token };
         let question = Question::Reduce { from, ops: list.finish(), into: after.slot(), meddled, shortcuts };
         let reduced = self.slots.ask_reduced(question).await.inspect_err(|_| {
             folded.state.descent.note(1, 0);

@@ -1,5 +1,6 @@
 //! A state: the game's fields at the reducer's host, and the books here.
 
+use alloc::boxed::Box;
 use alloc::format;
 use alloc::rc::Rc;
 use alloc::vec::Vec;
@@ -7,7 +8,7 @@ use alloc::vec::Vec;
 use super::descent::Descent;
 use crate::Error;
 use crate::books::{Book, BookField, Books};
-use crate::value::{Packed, Unstorable, View, Writer, measure_outline};
+use crate::value::{Flaw, Measure, Packed, Unstorable, View, Writer, measure_outline};
 use crate::world::reducer::{Form, Order, Question, Slot};
 use crate::world::slots::Handle;
 
@@ -23,8 +24,15 @@ pub struct State {
     numbers: Vec<(Rc<str>, f64)>,
     pub(super) books: Books,
     /// Its size, if it was measured along with the last op.
-    pub(super) bytes: Option<u64>,
+    pub(super) size: Option<Size>,
     pub(super) descent: Descent,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Size {
+    bytes: u64,
+    /// Of the game's own fields, unless they are a list.
+    pub token: Option<u64>,
 }
 
 /// A whole state as one frozen table at the reducer's host. The table never changes, and stays in its slot for as long
@@ -47,7 +55,7 @@ impl State {
             links: Some(Default::default()),
             numbers: Vec::new(),
             books,
-            bytes: None,
+            size: None,
             descent: Descent::default(),
         }
     }
@@ -140,11 +148,7 @@ impl State {
     pub async fn show(&mut self) -> Result<Shown, Error> {
         self.synchronise();
         self.pin_mirrors();
-        self.root
-            .slots()
-            .ask_outcome(Question::Nothing)
-            .await?
-            .map_err(|failure| Error::Engine(format!("{failure}")))?;
+        self.root.slots().flush().await?;
         Ok(Shown(self.root.clone()))
     }
 
@@ -171,24 +175,35 @@ impl State {
 
     /// The state's exact size, if it can be stored. Only tables that were not measured before are looked at.
     pub async fn measure(&self) -> Result<Result<u64, Unstorable>, Error> {
-        if let Some(bytes) = self.bytes {
-            return Ok(Ok(bytes));
+        if let Some(size) = self.size {
+            return Ok(Ok(size.bytes));
         }
         let root = self.patched_root(Vec::new());
         let number = root.number_outline();
-        Ok(self.measure_from(&root, number, Self::export(&root, Form::Outline).await?))
+        Ok(match self.measure_from(&root, number, Self::export(&root, Form::Outline).await?) {
+            // A token may overstate its table's height.
+            Err(Unstorable { flaw: Flaw::TooDeep, .. }) => Box::pin(self.pack()).await?.view().measure(),
+            other => other.map(|size| size.bytes),
+        })
     }
 
     /// Takes the size from an outline that came with the op that made this state.
     pub(super) fn measure_with(&mut self, outline: Packed) {
-        self.bytes = self.measure_from(&self.root, self.root.number_outline(), outline).ok();
+        self.size = self.measure_from(&self.root, self.root.number_outline(), outline).ok();
     }
 
-    fn measure_from(&self, root: &Handle, number: u32, outline: Packed) -> Result<u64, Unstorable> {
-        let (bytes, tokens) = measure_outline(self.join(outline, |field| self.books[field].outline()).view())?;
-        // The books come last, so any tokens of theirs are the spare ones.
-        root.remember(number, tokens);
-        Ok(bytes)
+    fn measure_from(&self, root: &Handle, number: u32, outline: Packed) -> Result<Size, Unstorable> {
+        let game = measure_outline(outline.view())?;
+        let mut whole = game.measure;
+        if BookField::ALL.iter().any(|field| !self.books[*field].shape().is_nil()) {
+            if game.is_list {
+                return Err(Unstorable { path: Vec::new(), flaw: Flaw::MixedKeys });
+            }
+            let books = self.join(View::EMPTY_TABLE.into(), |field| self.books[field].outline());
+            whole = whole.edited(Measure::default(), measure_outline(books.view())?.measure);
+        }
+        root.remember(number, game.tokens);
+        Ok(Size { bytes: whole.bytes, token: (!game.is_list).then(|| game.measure.token()) })
     }
 
     /// This state, cut down to the parts that may differ in `other`, a state of the same game.

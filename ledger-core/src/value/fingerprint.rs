@@ -69,6 +69,6 @@ pub fn to_string(value: View<'_>) -> Vec<u8> {
         View::Number(number) => NumberText::of(number).as_bytes().into(),
         View::String(text) | View::Unstorable(text) => text.into(),
         View::Buffer(contents) => STANDARD.encode(contents).into(),
-        View::Table(_) | View::Measured(_) => b"table: 0x0000000000000000".into(),
+        View::Table(_) | View::Measured(_) | View::Edited(_) => b"table: 0x0000000000000000".into(),
     }
 }

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use serde::{Deserialize, Serialize};
 
 use super::number::{NumberText, as_whole};
-use super::{TableView, Value, View};
+use super::{Edit, TableView, Value, View};
 use crate::limits::NESTING_MAX;
 
 /// Why a value cannot be stored, and where.
@@ -52,8 +52,19 @@ impl Measure {
         self.bytes.min(u64::MAX >> 8) << 8 | u64::from(self.height)
     }
 
-    fn from_token(token: u64) -> Self {
+    pub(super) fn from_token(token: u64) -> Self {
         Self { bytes: token >> 8, height: token as u8 }
+    }
+
+    /// What its entries add to a table, with a comma each.
+    fn contents(self) -> u64 {
+        if self.bytes > 2 { self.bytes - 1 } else { 0 }
+    }
+
+    /// The measure of this table with the entries of `lost` taken out, and those of `gained` put in.
+    pub(crate) fn edited(self, lost: Self, gained: Self) -> Self {
+        let contents = self.contents().saturating_sub(lost.contents()).saturating_add(gained.contents());
+        Self { bytes: contents.saturating_add(1).max(2), height: self.height.max(gained.height) }
     }
 }
 
@@ -73,17 +84,8 @@ impl View<'_> {
     /// assert_eq!(size(r#"{"Bag": [1, null, 3]}"#).unwrap_err().to_string(), "Bag.2 is a gap in an array");
     /// ```
     pub fn measure(self) -> Result<u64, Unstorable> {
-        Walk::default().finish(self)
+        Walk::default().finish(self).map(|measure| measure.bytes)
     }
-}
-
-/// Measures an outline, and gives the token of each table written out below its top, in the order they close.
-pub(crate) fn measure_outline(outline: View<'_>) -> Result<(u64, Vec<u64>), Unstorable> {
-    let mut walk = Walk { tokens: Some(Vec::new()), ..Walk::default() };
-    let bytes = walk.finish(outline)?;
-    let mut tokens = walk.tokens.unwrap_or_default();
-    tokens.pop();
-    Ok((bytes, tokens))
 }
 
 /// What one field adds to a table that lies `depth` tables deep, if it can be stored there.
@@ -129,16 +131,25 @@ fn is_plain(text: &[u8]) -> bool {
 }
 
 #[derive(Default)]
-struct Walk {
+pub(super) struct Walk {
     /// The first one found. Its path grows backwards as the walk returns.
     flaw: Option<Unstorable>,
     tokens: Option<Vec<u64>>,
 }
 
 impl Walk {
-    fn finish(&mut self, value: View<'_>) -> Result<u64, Unstorable> {
+    /// A walk that takes tokens, and gives them.
+    pub fn of_outline() -> Self {
+        Self { tokens: Some(Vec::new()), flaw: None }
+    }
+
+    pub fn into_tokens(self) -> Vec<u64> {
+        self.tokens.unwrap_or_default()
+    }
+
+    pub fn finish(&mut self, value: View<'_>) -> Result<Measure, Unstorable> {
         let measure = self.value(value, 0);
-        let Some(mut unstorable) = self.flaw.take() else { return Ok(measure.bytes) };
+        let Some(mut unstorable) = self.flaw.take() else { return Ok(measure) };
         unstorable.path.reverse();
         Err(unstorable)
     }
@@ -152,25 +163,47 @@ impl Walk {
     #[inline(always)]
     fn value(&mut self, value: View<'_>, depth: u32) -> Measure {
         let bytes = match value {
-            View::Table(table) => return self.table(table, depth + 1),
-            View::Measured(token) if self.tokens.is_some() => {
-                let measure = Measure::from_token(token);
-                if depth + u32::from(measure.height) > NESTING_MAX {
-                    self.found(Flaw::TooDeep);
-                }
-                return measure;
+            View::Table(table) => {
+                let measure = self.table(table, depth + 1);
+                return self.give_token(measure, depth);
             }
+            View::Edited(edit) if self.tokens.is_some() => return self.edit(edit, depth),
+            View::Measured(token) if self.tokens.is_some() => return self.recall(Measure::from_token(token), depth),
             View::Nil => 0,
             View::Boolean(flag) => 5 - u64::from(flag),
             View::Number(number) => self.number(number),
             View::String(text) => self.string(text),
             View::Buffer(contents) => 35 + 4 * (contents.len() as u64).div_ceil(3),
-            View::Unstorable(_) | View::Measured(_) => {
+            View::Unstorable(_) | View::Measured(_) | View::Edited(_) => {
                 self.found(Flaw::Foreign(value.describe().into()));
                 0
             }
         };
         Measure { bytes, height: 0 }
+    }
+
+    #[inline]
+    fn give_token(&mut self, measure: Measure, depth: u32) -> Measure {
+        if let Some(tokens) = self.tokens.as_mut().filter(|_| depth > 0) {
+            tokens.push(measure.token());
+        }
+        measure
+    }
+
+    fn recall(&mut self, measure: Measure, depth: u32) -> Measure {
+        if depth + u32::from(measure.height) > NESTING_MAX {
+            self.found(Flaw::TooDeep);
+        }
+        measure
+    }
+
+    fn edit(&mut self, edit: Edit<'_>, depth: u32) -> Measure {
+        let Some((earlier, lost, gained)) = edit.parts().filter(|_| depth < NESTING_MAX) else {
+            self.found(Flaw::TooDeep);
+            return Measure::default();
+        };
+        let measure = self.recall(earlier, depth).edited(self.table(lost, depth + 1), self.table(gained, depth + 1));
+        self.give_token(measure, depth)
     }
 
     #[inline]
@@ -218,11 +251,7 @@ impl Walk {
             add(self.field(key, value, depth));
         }
         let bytes = table_bytes(table.list_len() + table.field_count(), total.bytes);
-        let measure = Measure { bytes, height: total.height.saturating_add(1) };
-        if let Some(tokens) = &mut self.tokens {
-            tokens.push(measure.token());
-        }
-        measure
+        Measure { bytes, height: total.height.saturating_add(1) }
     }
 
     #[inline(always)]

@@ -146,7 +146,7 @@ impl Value {
             View::String(_) => part.as_str().map_or_else(|| unstorable(Flaw::NotUtf8), Self::from),
             View::Buffer(contents) => Self::Buffer(contents.into()),
             View::Table(_) => Self::Table(Table(Rc::new(Node { source: Some(whole.share(part)), ..Node::default() }))),
-            View::Unstorable(_) | View::Measured(_) => Self::Unstorable(part.describe().into()),
+            View::Unstorable(_) | View::Measured(_) | View::Edited(_) => Self::Unstorable(part.describe().into()),
         }
     }
 }

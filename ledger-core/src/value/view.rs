@@ -1,5 +1,7 @@
 //! Reads a packed value in place.
 
+use super::Edit;
+
 /// The first byte of a packed value. Integers that follow it are little-endian.
 pub(super) mod tag {
     pub const NIL: u8 = 0;
@@ -16,6 +18,8 @@ pub(super) mod tag {
     pub const TABLE: u8 = 7;
     /// Then a `u64`.
     pub const MEASURED: u8 = 8;
+    /// Then as for a table, whose list is a measured table, a table of entries it has lost, and one of those it has gained.
+    pub const EDITED: u8 = 9;
 }
 
 pub(super) const TABLE_HEADER_BYTES: usize = 13;
@@ -40,6 +44,8 @@ pub enum View<'a> {
     Unstorable(&'a [u8]),
     /// In an outline, a table that was measured before: the token the core gave for it.
     Measured(u64),
+    /// In an outline, a changed copy of such a table.
+    Edited(Edit<'a>),
 }
 
 /// A borrowed table: a list at the keys 1 to n, and fields at any other keys.
@@ -57,11 +63,7 @@ pub(super) fn take<'a>(bytes: &mut &'a [u8]) -> Option<View<'a>> {
     let (view, rest) = match tag {
         tag::STRING => sized(rest).map(|(text, rest)| (View::String(text), rest))?,
         tag::NUMBER => rest.split_first_chunk().map(|(bits, rest)| (View::Number(f64::from_le_bytes(*bits)), rest))?,
-        tag::TABLE => {
-            let body_bytes = u32::from_le_bytes(*rest.first_chunk()?) as usize;
-            let (bytes, rest) = whole.split_at_checked(body_bytes.checked_add(TABLE_HEADER_BYTES)?)?;
-            (View::Table(TableView { bytes }), rest)
-        }
+        tag::TABLE => table(whole).map(|(table, rest)| (View::Table(table), rest))?,
         tag::NIL => (View::Nil, rest),
         tag::FALSE | tag::TRUE => (View::Boolean(tag == tag::TRUE), rest),
         tag::BUFFER => sized(rest).map(|(contents, rest)| (View::Buffer(contents), rest))?,
@@ -69,10 +71,18 @@ pub(super) fn take<'a>(bytes: &mut &'a [u8]) -> Option<View<'a>> {
         tag::MEASURED => {
             rest.split_first_chunk().map(|(token, rest)| (View::Measured(u64::from_le_bytes(*token)), rest))?
         }
+        tag::EDITED => table(whole).map(|(parts, rest)| (View::Edited(Edit(parts)), rest))?,
         _ => return None,
     };
     *bytes = rest;
     Some(view)
+}
+
+#[inline(always)]
+fn table(whole: &[u8]) -> Option<(TableView<'_>, &[u8])> {
+    let body_bytes = u32::from_le_bytes(*whole.get(1..)?.first_chunk()?) as usize;
+    let (bytes, rest) = whole.split_at_checked(body_bytes.checked_add(TABLE_HEADER_BYTES)?)?;
+    Some((TableView { bytes }, rest))
 }
 
 #[inline(always)]
@@ -156,7 +166,7 @@ impl<'a> View<'a> {
             Self::Number(_) => "a number",
             Self::String(_) => "a string",
             Self::Buffer(_) => "a buffer",
-            Self::Table(_) | Self::Measured(_) => "a table",
+            Self::Table(_) | Self::Measured(_) | Self::Edited(_) => "a table",
             Self::Unstorable(what) => core::str::from_utf8(what).unwrap_or_default(),
         }
     }

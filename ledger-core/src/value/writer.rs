@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::view::{TABLE_HEADER_BYTES, tag, take};
-use super::{Packed, TableView, View};
+use super::{Edit, Packed, TableView, View};
 
 /// Builds one [`Packed`] value.
 #[derive(Debug, Default)]
@@ -44,7 +44,7 @@ impl Writer {
             View::Number(number) => self.word(tag::NUMBER, number.to_bits()),
             View::String(text) => self.sized(tag::STRING, text),
             View::Buffer(contents) => self.sized(tag::BUFFER, contents),
-            View::Table(table) => self.bytes.extend_from_slice(table.bytes),
+            View::Table(table) | View::Edited(Edit(table)) => self.bytes.extend_from_slice(table.bytes),
             View::Unstorable(what) => self.sized(tag::UNSTORABLE, what),
             View::Measured(token) => self.word(tag::MEASURED, token),
         }
@@ -95,6 +95,20 @@ impl Writer {
         let body_bytes = self.position() - table.start - TABLE_HEADER_BYTES;
         let counts = [body_bytes, list_len, field_count].map(|count| (count as u32).to_le_bytes());
         self.bytes[table.start + 1..][..TABLE_HEADER_BYTES - 1].copy_from_slice(counts.as_flattened());
+    }
+
+    /// Begins a [`View::Edited`] of the table that has `token`. Two tables must follow: the entries that it has lost, and
+    /// those that it has gained.
+    pub fn open_edit(&mut self, token: u64) -> OpenTable {
+        let edit = self.open_table();
+        self.bytes[edit.start] = tag::EDITED;
+        self.value(View::Measured(token));
+        edit
+    }
+
+    /// Ends an edit.
+    pub fn close_edit(&mut self, edit: OpenTable) {
+        self.close_table(edit, 3, 0);
     }
 
     /// Writes a whole table.

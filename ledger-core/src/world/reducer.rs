@@ -67,8 +67,8 @@ pub enum Order {
     /// each field in `links` at a slot's value or removes it, and freezes the result. With `in_place`, nothing will
     /// read `from` again, so the host may change that table instead of copying it.
     Patch { from: Slot, into: Slot, entries: Packed, links: Vec<(BookField, Option<Slot>)>, in_place: bool },
-    /// Gives a token for each table that the slot's last outline wrote out below its top, in the order they closed.
-    /// Later outlines write the token instead of the table. Any beyond those tables are spare.
+    /// Gives a token for each table that the slot's last outline wrote out or edited below its top, in the order they
+    /// closed. Later outlines write the token instead of the table.
     Remember { slot: Slot, tokens: Vec<u64> },
     /// Empties the slot.
     Release { slot: Slot },
@@ -104,6 +104,11 @@ pub struct Shortcuts {
     pub set_back: [bool; 3],
     /// Whether to outline the last result, if every op was plain.
     pub outline: bool,
+    /// The token of the state in `from`, less its book fields, if it is no list.
+    ///
+    /// That outline may give any table as a [`View::Edited`](crate::value::View::Edited) of the one with a token that was
+    /// in its place, provided that both are lists or neither is.
+    pub from_token: Option<u64>,
 }
 
 /// How much of a state to copy out.

@@ -96,6 +96,15 @@ impl Slots {
         handle
     }
 
+    /// Waits until the host has every value that it was told to make.
+    pub async fn flush(&self) -> Result<(), Error> {
+        let makes_a_value = |order: &Order| !matches!(order, Order::Release { .. } | Order::Remember { .. });
+        if self.0.orders.borrow().iter().any(makes_a_value) {
+            self.ask(Question::Nothing).await?;
+        }
+        Ok(())
+    }
+
     async fn ask(&self, question: Question) -> Result<Reply, Error> {
         let batch = Batch { orders: self.0.orders.take(), question };
         self.0.reducer.serve(batch).await.map_err(Error::Halted)

@@ -1,24 +1,11 @@
 //! Copies values out of the VM.
 
-use hashbrown::HashMap;
 use ledger_core::limits::{PACKED_BYTES_MAX, TEXT_NESTING_MAX};
 use ledger_core::value::{Packed, View, Writer};
 use ledger_core::world::reducer::BookField;
 
-use crate::luau::vm::{Mark, RawTable, RawValue};
-
-/// The core's token for each measured table of one VM, by address.
-///
-/// An entry outlives its table, but counts only for a table marked as remembered, and marking a table clears its entry.
-#[derive(Default)]
-pub struct Tokens(pub HashMap<usize, u64>);
-
-/// Turns the export into an outline.
-pub struct Outlining<'a> {
-    pub tokens: &'a mut Tokens,
-    /// The addresses of the tables written out, in the order they closed, if their tokens are wanted.
-    pub written: &'a mut Vec<Option<usize>>,
-}
+use super::outline::{Changes, Keep, Outlining, get_named};
+use crate::luau::vm::{RawTable, RawValue};
 
 #[derive(Default)]
 pub struct Export<'a> {
@@ -26,6 +13,8 @@ pub struct Export<'a> {
     outlining: Option<Outlining<'a>>,
     /// Whether the value is a state, whose books the core has.
     without_books: bool,
+    /// Whether the entries that an edit has lost are being written.
+    is_lost: bool,
 }
 
 /// The export passed a limit.
@@ -50,8 +39,8 @@ impl<'a> Export<'a> {
         Self { outlining, without_books: true, ..Self::default() }
     }
 
-    /// A copy of `value`, without the entries that are the very same in `other`.
-    pub fn finish(mut self, value: RawValue<'_>, other: RawValue<'_>) -> Packed {
+    /// A copy of `value`, without what it shares with `other`: for an outline, the state that it was made from.
+    pub fn finish<'vm>(mut self, value: RawValue<'vm>, other: RawValue<'vm>) -> Packed {
         self.writer = Writer::with_capacity(512);
         match self.value(value, other, 0) {
             Ok(()) => self.writer.finish(),
@@ -62,7 +51,7 @@ impl<'a> Export<'a> {
     }
 
     #[inline(always)]
-    fn value(&mut self, value: RawValue<'_>, other: RawValue<'_>, depth: u32) -> Result<(), Overflow> {
+    fn value<'vm>(&mut self, value: RawValue<'vm>, other: RawValue<'vm>, depth: u32) -> Result<(), Overflow> {
         match value {
             RawValue::Table(table) => self.table(table, other.as_table(), depth)?,
             scalar => self.writer.value(shallow_view(scalar)),
@@ -70,10 +59,10 @@ impl<'a> Export<'a> {
         if self.writer.position() as u64 > PACKED_BYTES_MAX { Err(Overflow) } else { Ok(()) }
     }
 
-    fn table(&mut self, table: RawTable<'_>, other: Option<RawTable<'_>>, depth: u32) -> Result<(), Overflow> {
-        let outlining = self.outlining.as_ref().filter(|_| depth > 0 && table.has(Mark::Remembered));
-        if let Some(token) = outlining.and_then(|outlining| outlining.tokens.0.get(&table.address())) {
-            self.writer.value(View::Measured(*token));
+    fn table<'vm>(&mut self, table: RawTable<'vm>, other: Option<RawTable<'vm>>, depth: u32) -> Result<(), Overflow> {
+        if let Some(token) = self.outlining.as_ref().filter(|_| depth > 0).and_then(|outlining| outlining.token(table))
+        {
+            self.writer.value(View::Measured(token));
             return Ok(());
         }
         if table.has_metatable() {
@@ -83,44 +72,82 @@ impl<'a> Export<'a> {
         if depth > TEXT_NESTING_MAX {
             return Err(Overflow);
         }
-        let open = self.writer.open_table();
-        let (list_len, field_count) = match other {
-            None => self.entries(table, depth)?,
-            Some(other) => {
-                let entries = table.entries_after(0).map(|(key, value)| (key, value, other.get(key)));
-                (0, self.fields(entries.filter(|(_, value, other)| value != other), depth)?)
+        let mut keep = if self.is_lost { Keep::Never } else { Keep::IfSeenBefore };
+        match (other, &self.outlining) {
+            (Some(other), None) => {
+                let (open, entries) = (self.writer.open_table(), table.entries_after(0));
+                let entries = entries.map(|(key, value)| (key, value, other.get(key)));
+                let field_count = self.fields(entries.filter(|(_, value, other)| value != other), depth)?;
+                self.writer.close_table(open, 0, field_count);
             }
-        };
-        self.writer.close_table(open, list_len, field_count);
+            (Some(original), Some(outlining)) if original != table || depth == 0 => {
+                keep = Keep::Now;
+                let token = if depth == 0 { outlining.from_token } else { outlining.token(original) };
+                match token.map(|token| (token, Changes::between(original, table))) {
+                    Some((token, Some(changes))) => self.edit(token, &changes, depth)?,
+                    Some((_, None)) => self.entries(table, None, depth)?,
+                    None => self.entries(table, Some(original), depth)?,
+                }
+            }
+            _ => self.entries(table, None, depth)?,
+        }
         if let Some(outlining) = self.outlining.as_mut().filter(|_| depth > 0) {
-            if table.has(Mark::Outlined) {
-                table.seal(Mark::Remembered);
-                outlining.tokens.0.remove(&table.address());
-                outlining.written.push(Some(table.address()));
-            } else {
-                table.seal(Mark::Outlined);
-                outlining.written.push(None);
-            }
+            outlining.note_written(table, keep);
         }
         Ok(())
     }
 
-    /// Gives the length of the list and the number of fields.
-    #[inline(always)]
-    fn entries(&mut self, table: RawTable<'_>, depth: u32) -> Result<(usize, usize), Overflow> {
-        let mut list_len = 0;
-        for item in table.leading_items() {
-            self.value(item, RawValue::Nil, depth + 1)?;
-            list_len += 1;
+    fn edit(&mut self, token: u64, changes: &Changes<'_>, depth: u32) -> Result<(), Overflow> {
+        let edit = self.writer.open_edit(token);
+        for is_lost in [true, false] {
+            self.is_lost = is_lost;
+            let sides = changes.entries.iter().map(|&(key, before, after)| match is_lost {
+                true => (key, before, RawValue::Nil),
+                false => (key, after, before),
+            });
+            let (open, present) = (self.writer.open_table(), sides.filter(|(_, value, _)| *value != RawValue::Nil));
+            let (list_len, field_count) = match changes.is_list {
+                true => (self.items(present.map(|(_, value, other)| (value, other)), depth)?, 0),
+                false => (0, self.fields(present, depth)?),
+            };
+            self.writer.close_table(open, list_len, field_count);
         }
+        self.writer.close_edit(edit);
+        Ok(())
+    }
+
+    /// Writes all of `table`, each entry beside its counterpart in `original`.
+    #[inline(always)]
+    fn entries<'vm>(
+        &mut self,
+        table: RawTable<'vm>,
+        original: Option<RawTable<'vm>>,
+        depth: u32,
+    ) -> Result<(), Overflow> {
+        let (open, mut counterparts) = (self.writer.open_table(), original.map(RawTable::leading_items));
+        let mut counterpart = || counterparts.as_mut().and_then(Iterator::next).unwrap_or(RawValue::Nil);
+        let list_len = self.items(table.leading_items().map(|item| (item, counterpart())), depth)?;
         let rest = table.entries_after(list_len);
         if let Some((RawValue::Number(_), _)) = rest.clone().next()
             && let Some(items) = rest_of_list(rest.clone(), list_len)
         {
-            items.iter().try_for_each(|item| self.value(*item, RawValue::Nil, depth + 1))?;
-            return Ok((list_len + items.len(), 0));
+            let rest_len = self.items(items.into_iter().map(|item| (item, RawValue::Nil)), depth)?;
+            self.writer.close_table(open, list_len + rest_len, 0);
+            return Ok(());
         }
-        Ok((list_len, self.fields(rest.map(|(key, value)| (key, value, RawValue::Nil)), depth)?))
+        let counterpart = |key| original.map_or(RawValue::Nil, |original| get_named(original, key));
+        let field_count = self.fields(rest.map(|(key, value)| (key, value, counterpart(key))), depth)?;
+        self.writer.close_table(open, list_len, field_count);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn items<'vm>(
+        &mut self,
+        mut items: impl Iterator<Item = (RawValue<'vm>, RawValue<'vm>)>,
+        depth: u32,
+    ) -> Result<usize, Overflow> {
+        items.try_fold(0, |count, (item, other)| self.value(item, other, depth + 1).map(|()| count + 1))
     }
 
     #[inline(always)]

@@ -2,6 +2,7 @@
 
 mod export;
 mod freeze;
+mod outline;
 mod run;
 mod serve;
 
@@ -16,7 +17,8 @@ use mlua::{Function, Lua, Table, Value};
 
 use super::guard;
 use super::vm::{RawValue, Shapes, Stack};
-use export::{Export, Tokens};
+use export::Export;
+use outline::Tokens;
 
 /// The items of a reducer's shelf, the one table that anchors all it needs in the VM. The slots follow them.
 mod shelf {

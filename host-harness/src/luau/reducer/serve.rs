@@ -5,8 +5,9 @@ use std::ffi::c_int;
 use ledger_core::value::{Packed, View, Writer};
 use ledger_core::world::reducer::{BookField, Failure, Form, Halt, Order, Question, Reply, Slot};
 
-use super::export::{Export, Outlining, shallow_view};
+use super::export::{Export, shallow_view};
 use super::freeze::freeze;
+use super::outline::Outlining;
 use super::{LuauReducer, run, shelf, shelf_index};
 use crate::luau::vm::{Mark, RawValue, Stack};
 
@@ -108,7 +109,7 @@ impl LuauReducer {
             Question::Reduce { from, ops, into, meddled, shortcuts } => {
                 let mut reduced = run::reduce(stack, &self.shapes, [from, into, meddled], &ops, shortcuts.set_back)?;
                 if shortcuts.outline && reduced.stop.is_none() {
-                    reduced.outline = Some(self.export(stack, into, Form::Outline));
+                    reduced.outline = Some(self.outline(stack, into, Some(from), shortcuts.from_token));
                 }
                 Reply::Reduced(reduced)
             }
@@ -123,17 +124,22 @@ impl LuauReducer {
         })
     }
 
+    /// With the slot that the state was made `from`, its changed copies are given as edits where they can be.
+    fn outline(&self, stack: &mut Stack, slot: Slot, from: Option<Slot>, from_token: Option<u64>) -> Packed {
+        let (state, original) = (push_slot(stack, slot), from.map(|from| push_slot(stack, from)));
+        let mut outlined = self.outlined.borrow_mut();
+        let written = outlined.entry(slot).or_default();
+        written.clear();
+        let outlining = Outlining { tokens: &mut self.tokens.borrow_mut(), written, from_token };
+        let original = original.map_or(RawValue::Nil, |original| stack.peek(original));
+        Export::of_state(Some(outlining)).finish(stack.peek(state), original)
+    }
+
     fn export(&self, stack: &mut Stack, slot: Slot, form: Form) -> Packed {
         let state = push_slot(stack, slot);
         match form {
             Form::Whole => Export::of_state(None).finish(stack.peek(state), RawValue::Nil),
-            Form::Outline => {
-                let mut written = Vec::new();
-                let outlining = Outlining { tokens: &mut self.tokens.borrow_mut(), written: &mut written };
-                let outline = Export::of_state(Some(outlining)).finish(stack.peek(state), RawValue::Nil);
-                self.outlined.borrow_mut().insert(slot, written);
-                outline
-            }
+            Form::Outline => self.outline(stack, slot, None, None),
             Form::Unlike(other) => {
                 let other = push_slot(stack, other);
                 Export::of_state(None).finish(stack.peek(state), stack.peek(other))

@@ -104,7 +104,9 @@ impl Builder<'_> {
                         .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
                 }
                 View::Table(table) => self.push_table(table),
-                View::Unstorable(_) | View::Measured(_) => _ = ffi::lua_newuserdatatagged(state, 0, 0),
+                View::Unstorable(_) | View::Measured(_) | View::Edited(_) => {
+                    _ = ffi::lua_newuserdatatagged(state, 0, 0)
+                }
             }
         }
     }

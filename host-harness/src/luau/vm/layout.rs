@@ -42,9 +42,9 @@ union Payload {
 }
 
 #[repr(C)]
-struct Node {
-    value: Value,
-    key: Value,
+pub(super) struct Node {
+    pub value: Value,
+    pub key: Value,
 }
 
 #[repr(C)]
@@ -87,7 +87,7 @@ pub enum Mark {
     DeeplyFrozen = 2,
     /// That, and it has been written into an outline.
     Outlined = 3,
-    /// That, twice. Only then is its size worth keeping, since a write measures its state once.
+    /// That, and its size is worth keeping.
     Remembered = 4,
 }
 
@@ -160,7 +160,7 @@ impl<'vm> RawValue<'vm> {
 
 impl Value {
     #[inline(always)]
-    fn tag(&self) -> c_int {
+    pub fn tag(&self) -> c_int {
         self.tag & 0xf
     }
 
@@ -217,7 +217,7 @@ impl<'vm> RawString<'vm> {
 
 impl<'vm> RawTable<'vm> {
     #[inline(always)]
-    fn array(self) -> &'vm [Value] {
+    pub(super) fn array(self) -> &'vm [Value] {
         if self.0.array_len == 0 {
             return &[];
         }
@@ -226,7 +226,7 @@ impl<'vm> RawTable<'vm> {
     }
 
     #[inline(always)]
-    fn nodes(self) -> &'vm [Node] {
+    pub(super) fn nodes(self) -> &'vm [Node] {
         // SAFETY: the pointer is to that many nodes. A table without any points at one shared empty node.
         unsafe { slice::from_raw_parts(self.0.nodes, 1 << self.0.node_count_log2) }
     }

@@ -5,6 +5,7 @@ mod build;
 mod interrupt;
 mod layout;
 mod stack;
+mod unlike;
 
 pub(super) use build::Shapes;
 pub(super) use interrupt::install_guard;

@@ -63,7 +63,7 @@ impl<const SORTED: bool> Serialize for Json<'_, SORTED> {
                 serializer.collect_map(fields.into_iter().map(member))
             }
             View::Table(table) => serializer.collect_map(table.fields().map(member)),
-            View::Unstorable(_) | View::Measured(_) => Err(Error::custom(self.0.describe())),
+            View::Unstorable(_) | View::Measured(_) | View::Edited(_) => Err(Error::custom(self.0.describe())),
         }
     }
 }
