@@ -25,7 +25,7 @@ impl Sandbox {
         // memory limit passed.
         lua.set_memory_limit(guard::MEMORY_MAX.saturating_add(ALLOCATION_MAX))?;
         vm::install_guard(&lua)?;
-        if let (false, ()) = vm::Stack::run(&lua, (), vm::Stack::agrees_with_layout)? {
+        if let (false, ()) = vm::Gate::of(&lua)?.run(Value::Nil, vm::Stack::agrees_with_layout)? {
             return Err(mlua::Error::runtime("this build of Luau does not lay tables out as expected"));
         }
         for escape in ["require", "loadstring"] {

@@ -46,12 +46,12 @@ impl Fold {
     fn fold(&self, folder: &Folder, record: String, source: &Source<'_>) -> anyhow::Result<Status> {
         let folded = folder.fold(record)?;
         folded.warnings.iter().for_each(|warning| source.note(warning));
-        let applied = &folded.applied;
-        match folded.size()? {
+        let (applied, state) = (&folded.applied, folded.state()?);
+        match state.view().measure() {
             Ok(bytes) if self.details => {
-                print_json(&Details { state: folded.state()?.view().sorted(), bytes, applied })?
+                print_json(&Details { state: state.view().sorted(), bytes, applied })?
             }
-            Ok(_) => print_json(&folded.state()?.view().sorted())?,
+            Ok(_) => print_json(&state.view().sorted())?,
             Err(unstorable) => {
                 source.note(format_args!("the state cannot be stored, or printed as JSON: {unstorable}"));
                 if !self.details {

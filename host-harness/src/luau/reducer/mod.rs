@@ -16,7 +16,7 @@ use ledger_core::world::reducer::{Batch, BookField, Halt, ImmediateReducer, Repl
 use mlua::{Function, Lua, Table, Value};
 
 use super::guard;
-use super::vm::{RawValue, Shapes, Stack};
+use super::vm::{Gate, RawValue, Shapes};
 use export::Export;
 use outline::Tokens;
 
@@ -30,7 +30,7 @@ mod shelf {
     pub const REDUCER: c_int = 1;
     pub const MIGRATIONS: c_int = 2;
     pub const TOSTRING: c_int = 3;
-    /// A coroutine to use again. It is taken off the shelf while in use, since the game's code may call back into us.
+    /// A coroutine to use again.
     pub const COROUTINE: c_int = 4;
     /// The names of the three books.
     pub const BOOKS: [c_int; 3] = [5, 6, 7];
@@ -45,6 +45,7 @@ fn shelf_index(slot: Slot) -> c_int {
 /// The host of one Luau game's code and states, for one engine instance.
 pub struct LuauReducer {
     lua: Lua,
+    gate: Gate,
     shelf: Table,
     shapes: RefCell<Shapes>,
     tokens: Rc<RefCell<Tokens>>,
@@ -71,6 +72,7 @@ impl LuauReducer {
         lua.set_app_data(tokens.clone());
         Ok(Self {
             lua: lua.clone(),
+            gate: Gate::of(lua)?,
             shelf,
             shapes: shapes.into(),
             tokens,
@@ -87,7 +89,7 @@ impl LuauReducer {
 
 impl ImmediateReducer for LuauReducer {
     fn serve_now(&self, batch: Batch) -> Result<Reply, Halt> {
-        let served = Stack::run(&self.lua, &self.shelf, |stack| {
+        let served = self.gate.run(&self.shelf, |stack| {
             for order in batch.orders {
                 self.obey(stack, order);
                 stack.truncate(shelf::POSITION);
@@ -108,12 +110,13 @@ impl ImmediateReducer for LuauReducer {
 
 /// A copy of a Luau value. What cannot be stored is [`View::Unstorable`] in it.
 pub fn to_packed(lua: &Lua, value: &Value) -> mlua::Result<Packed> {
-    Stack::run(lua, value, |stack| Export::default().finish(stack.peek(1), RawValue::Nil)).map(|(packed, ())| packed)
+    Gate::of(lua)?.run(value, |stack| Export::default().finish(stack.peek(1), RawValue::Nil)).map(|(packed, ())| packed)
 }
 
 /// `value` as new Luau tables and buffers, deeply `frozen` or writable.
 pub fn from_packed(lua: &Lua, value: View<'_>, frozen: bool) -> mlua::Result<Value> {
-    let built = Stack::run(lua, (), |stack| {
+    let built = Gate::of(lua)?.run(Value::Nil, |stack| {
+        stack.truncate(0);
         stack.push(value);
         if frozen {
             freeze::freeze(stack.peek(-1));

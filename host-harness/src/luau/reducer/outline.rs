@@ -49,7 +49,7 @@ impl Outlining<'_> {
     }
 }
 
-/// A key, its value in the original, and its value in the copy.
+/// A key unless it is in a list, its value in the original, and its value in the copy.
 pub type Change<'vm> = (RawValue<'vm>, RawValue<'vm>, RawValue<'vm>);
 
 /// How a copy differs from its original.
@@ -62,25 +62,29 @@ impl<'vm> Changes<'vm> {
     /// `None` unless both are lists or both have names for keys, and they share most of their entries. The original must
     /// be storable.
     pub fn between(original: RawTable<'vm>, copy: RawTable<'vm>) -> Option<Self> {
-        let changes_max = 8 + copy.capacity() / 4;
-        let is_change = |(_, before, after): &Change<'vm>| !before.is(*after);
-        let (is_list, entries): (_, Vec<_>) = if original.is_dense_list() && copy.is_dense_list() {
-            (true, copy.items_unlike(original).filter(is_change).take(changes_max).collect())
-        } else if has_names(original) && has_names(copy) {
-            let gained = copy.fields_unlike(original).map(|(key, after)| (key, get_named(original, key), after));
-            let lost = original.fields_unlike(copy).filter(|(key, _)| get_named(copy, *key) == RawValue::Nil);
-            let changes = gained.filter(is_change).chain(lost.map(|(key, before)| (key, before, RawValue::Nil)));
-            (false, changes.take(changes_max).collect())
+        let is_list = original.is_dense_list() && copy.is_dense_list();
+        let (mut entries, changes_max) = (Vec::new(), 8 + copy.capacity() / 4);
+        let mut note = |key, before: RawValue<'vm>, after| {
+            entries.extend((!before.is(after)).then_some((key, before, after)));
+            (entries.len() <= changes_max).then_some(())
+        };
+        if is_list {
+            copy.items_unlike(original).try_for_each(|[before, after]| note(RawValue::Nil, before, after))?;
+        } else if original.starts_with_a_name() && copy.starts_with_a_name() {
+            // An entry moves when another takes its node, so each is looked for by its key.
+            for [earlier, later] in copy.nodes_unlike(original) {
+                if let Some((key, after)) = later {
+                    note(key, get_named(original, key), after)?;
+                }
+                if let Some((key, before)) = earlier.filter(|(key, _)| get_named(copy, *key) == RawValue::Nil) {
+                    note(key, before, RawValue::Nil)?;
+                }
+            }
         } else {
             return None;
-        };
-        (entries.len() < changes_max).then_some(Self { is_list, entries })
+        }
+        Some(Self { is_list, entries })
     }
-}
-
-/// Whether the first key is a name, with none in the array part. In a storable table all the others then are.
-fn has_names(table: RawTable<'_>) -> bool {
-    matches!(table.entries_after(0).next(), Some((RawValue::String(_), _)))
 }
 
 /// The value at `key` if that is a name, which is found at once.

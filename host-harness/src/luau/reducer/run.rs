@@ -15,11 +15,9 @@ use crate::luau::vm::{Called, Mark, RawTable, RawValue, Shapes, Stack};
 
 const NOT_A_TABLE: &str = "the state is not a table";
 
-/// Runs `work` with the position of the spare coroutine, which is off the shelf meanwhile.
+/// Runs `work` with the position of the spare coroutine.
 fn with_coroutine<T>(stack: &mut Stack, work: impl FnOnce(&mut Stack, c_int) -> T) -> T {
     let coroutine = push_from_shelf(stack, shelf::COROUTINE);
-    stack.push(View::Nil);
-    stack.set_item(shelf::POSITION, shelf::COROUTINE);
     let output = work(stack, coroutine);
     stack.truncate(coroutine);
     stack.set_item(shelf::POSITION, shelf::COROUTINE);

@@ -165,6 +165,11 @@ impl Value {
     }
 
     #[inline(always)]
+    pub fn is_set(&self) -> bool {
+        self.tag() != ffi::LUA_TNIL
+    }
+
+    #[inline(always)]
     pub fn read(&self) -> RawValue<'_> {
         // SAFETY: the tag says which member is set, and the table that holds this value keeps its object alive. The key
         // of an empty node may be dead, and is never read.
@@ -259,14 +264,14 @@ impl<'vm> RawTable<'vm> {
     /// The values at 1, 2, 3 and so on, for as long as the array part has them.
     #[inline(always)]
     pub fn leading_items(self) -> impl Iterator<Item = RawValue<'vm>> {
-        self.array().iter().take_while(|item| item.tag() != ffi::LUA_TNIL).map(Value::read)
+        self.array().iter().take_while(|item| item.is_set()).map(Value::read)
     }
 
     /// The keys and values, without the first `skipped` positions of the array part.
     #[inline(always)]
     pub fn entries_after(self, skipped: usize) -> impl Iterator<Item = (RawValue<'vm>, RawValue<'vm>)> + Clone {
-        let items = self.array().iter().zip(1u32..).skip(skipped).filter(|(item, _)| item.tag() != ffi::LUA_TNIL);
-        let nodes = self.nodes().iter().filter(|node| node.value.tag() != ffi::LUA_TNIL);
+        let items = self.array().iter().zip(1u32..).skip(skipped).filter(|(item, _)| item.is_set());
+        let nodes = self.nodes().iter().filter(|node| node.value.is_set());
         let items = items.map(|(item, position)| (RawValue::Number(position.into()), item.read()));
         items.chain(nodes.map(|node| (node.key.read(), node.value.read())))
     }
@@ -289,7 +294,7 @@ impl<'vm> RawTable<'vm> {
         for (index, item) in self.array().iter().enumerate() {
             sum = sum.wrapping_add(mix(index, item.identity()));
         }
-        for node in self.nodes().iter().filter(|node| node.value.tag() != ffi::LUA_TNIL) {
+        for node in self.nodes().iter().filter(|node| node.value.is_set()) {
             sum = sum.wrapping_add(mix(0, mix(0, node.key.identity()) ^ node.value.identity()));
         }
         sum

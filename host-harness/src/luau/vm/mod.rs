@@ -10,4 +10,4 @@ mod unlike;
 pub(super) use build::Shapes;
 pub(super) use interrupt::install_guard;
 pub(super) use layout::{Mark, RawTable, RawValue};
-pub(super) use stack::{Called, Stack};
+pub(super) use stack::{Called, Gate, Stack};

@@ -1,14 +1,14 @@
 //! The Luau C API, for the work that is too fine-grained for mlua's handles.
 //!
 //! Invariants:
-//! - A [`Stack`] exists only inside [`Stack::run`], a protected call, so a Luau error unwinds no further than that.
+//! - A [`Stack`] exists only inside [`Gate::run`], a protected call, so a Luau error unwinds no further than that.
 //! - Every index is checked against the stack's height, and every table operation against the value's type. Luau grows
 //!   the stack as values are pushed.
 
 use std::ffi::{CStr, c_int};
 
 use ledger_core::value::View;
-use mlua::{FromLuaMulti, IntoLuaMulti, Lua, ffi};
+use mlua::{FromLuaMulti, Function, IntoLua, LightUserData, Lua, ffi};
 
 use super::layout::{RawTable, RawValue, Thread, Value};
 
@@ -25,19 +25,48 @@ pub enum Called {
     Yielded,
 }
 
-impl Stack {
-    /// Runs `work` on a stack that holds `values`. Gives its output, and the values it left.
-    pub fn run<T, R: FromLuaMulti>(
-        lua: &Lua,
-        values: impl IntoLuaMulti,
-        work: impl FnOnce(&mut Self) -> T,
-    ) -> mlua::Result<(T, R)> {
-        let mut output = None;
-        // SAFETY: `work` reaches the state only through the methods below.
-        let left = unsafe { lua.exec_raw(values, |state| output = Some(work(&mut Self(state))))? };
-        Ok((output.expect("the call returned, so the work ended"), left))
+/// The way onto one VM's stack. mlua's own makes a new closure for every call.
+#[derive(Clone)]
+pub struct Gate(Function);
+
+type Work<'a> = &'a mut dyn FnMut(&mut Stack);
+
+impl Gate {
+    /// The gate of `lua`.
+    pub fn of(lua: &Lua) -> mlua::Result<Self> {
+        if let Some(gate) = lua.app_data_ref::<Self>() {
+            return Ok(gate.clone());
+        }
+        // SAFETY: the function does nothing without a light userdata, which no script can make.
+        let gate = Self(unsafe { lua.create_c_function(enter)? });
+        lua.set_app_data(gate.clone());
+        Ok(gate)
     }
 
+    /// Runs `work` on a stack that holds `value`. Gives its output, and the values it left.
+    pub fn run<T, R: FromLuaMulti>(
+        &self,
+        value: impl IntoLua,
+        work: impl FnOnce(&mut Stack) -> T,
+    ) -> mlua::Result<(T, R)> {
+        let (mut work, mut output) = (Some(work), None);
+        let mut once: Work<'_> = &mut |stack| output = work.take().map(|work| work(stack));
+        let left = self.0.call((value, LightUserData((&raw mut once).cast())))?;
+        Ok((output.expect("the call returned, so the work ended"), left))
+    }
+}
+
+unsafe extern "C-unwind" fn enter(state: *mut ffi::lua_State) -> c_int {
+    // SAFETY: `Gate::run` put its work on top, and keeps it alive until this returns.
+    unsafe {
+        let Some(work) = ffi::lua_tolightuserdata(state, -1).cast::<Work<'_>>().as_mut() else { return 0 };
+        ffi::lua_pop(state, 1);
+        work(&mut Stack(state));
+        ffi::lua_gettop(state)
+    }
+}
+
+impl Stack {
     /// The values, bottom first.
     #[inline(always)]
     pub(super) fn values(&self) -> &[Value] {
@@ -140,7 +169,7 @@ impl Stack {
     }
 
     /// Calls the function at `function` with the values at `arguments`, on a coroutine, so that a yield is seen even
-    /// inside `pcall`. The position `coroutine` holds nil or what an earlier call left there to be used again.
+    /// inside `pcall`. The position `coroutine` holds nil or what an earlier call left there, which is used again if idle.
     #[inline]
     pub fn call(&mut self, coroutine: c_int, function: c_int, arguments: &[c_int]) -> Called {
         let (state, coroutine) = (self.0, self.checked(coroutine));

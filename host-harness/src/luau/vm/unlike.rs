@@ -5,18 +5,23 @@ use std::ptr;
 
 use mlua::ffi;
 
-use super::layout::{RawTable, RawValue, Value};
+use super::layout::{Node, RawTable, RawValue, Value};
 
 unsafe extern "C" {
     fn memcmp(left: *const c_void, right: *const c_void, len: usize) -> c_int;
 }
 
-/// Equal values may differ in bits that Luau leaves unset, which Rust may not read as bytes.
+/// What each side has at the places where their bits differ.
 #[inline(always)]
-fn has_same_bits<T>(ours: &T, theirs: Option<&T>) -> bool {
-    // SAFETY: each reference is to that many bytes.
-    theirs.is_some_and(|theirs| unsafe {
-        memcmp(ptr::from_ref(ours).cast(), ptr::from_ref(theirs).cast(), size_of::<T>()) == 0
+fn unlike<'vm, T>(left: &'vm [T], right: &'vm [T]) -> impl Iterator<Item = [Option<&'vm T>; 2]> {
+    // SAFETY: each reference is to that many bytes. Luau leaves some of them unset, so Rust may not read them itself.
+    let is_same = |(left, right): (&T, &T)| unsafe {
+        memcmp(ptr::from_ref(left).cast(), ptr::from_ref(right).cast(), size_of::<T>()) == 0
+    };
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        next += left.iter().skip(next).zip(right.iter().skip(next)).take_while(|pair| is_same(*pair)).count() + 1;
+        Some([left.get(next - 1), right.get(next - 1)]).filter(|sides| sides.iter().any(Option::is_some))
     })
 }
 
@@ -40,31 +45,26 @@ impl<'vm> RawTable<'vm> {
 
     /// Whether all its entries are at the front of its array part.
     pub fn is_dense_list(self) -> bool {
-        let is_nil = |value: &Value| value.tag() == ffi::LUA_TNIL;
-        self.nodes().iter().all(|node| is_nil(&node.value))
-            && self.array().iter().skip_while(|item| !is_nil(item)).all(is_nil)
+        !self.nodes().iter().any(|node| node.value.is_set())
+            && !self.array().iter().skip_while(|item| item.is_set()).any(Value::is_set)
     }
 
-    /// At least the positions of the array parts that differ, each with the value in `other` and the value here.
+    /// The positions of the array part that may differ, each as its value in `other` and its value here.
     #[inline]
-    pub fn items_unlike(self, other: Self) -> impl Iterator<Item = (RawValue<'vm>, RawValue<'vm>, RawValue<'vm>)> {
-        let (ours, theirs) = (self.array(), other.array());
-        let is_unlike =
-            move |&index: &usize| ours.get(index).is_none_or(|item| !has_same_bits(item, theirs.get(index)));
-        (0..ours.len().max(theirs.len())).filter(is_unlike).map(move |index| {
-            let [before, after] = [theirs, ours].map(|items| items.get(index).map_or(RawValue::Nil, Value::read));
-            (RawValue::Number(index as f64 + 1.0), before, after)
-        })
+    pub fn items_unlike(self, other: Self) -> impl Iterator<Item = [RawValue<'vm>; 2]> {
+        unlike(other.array(), self.array()).map(|sides| sides.map(|item| item.map_or(RawValue::Nil, Value::read)))
     }
 
-    /// At least the keys and values outside the array part that `other` lacks.
+    /// Whether its array part is empty and its first key is a string.
+    pub fn starts_with_a_name(self) -> bool {
+        let first = self.nodes().iter().find(|node| node.value.is_set());
+        first.is_some_and(|node| node.key.tag() == ffi::LUA_TSTRING) && !self.array().iter().any(Value::is_set)
+    }
+
+    /// The nodes that may differ, each as its entry in `other` and its entry here.
     #[inline]
-    pub fn fields_unlike(self, other: Self) -> impl Iterator<Item = (RawValue<'vm>, RawValue<'vm>)> {
-        let theirs = other.nodes();
-        let unlike =
-            self.nodes().iter().enumerate().filter(move |(index, node)| !has_same_bits(*node, theirs.get(*index)));
-        unlike
-            .filter(|(_, node)| node.value.tag() != ffi::LUA_TNIL)
-            .map(|(_, node)| (node.key.read(), node.value.read()))
+    pub fn nodes_unlike(self, other: Self) -> impl Iterator<Item = [Option<(RawValue<'vm>, RawValue<'vm>)>; 2]> {
+        let entry = |node: &'vm Node| node.value.is_set().then(|| (node.key.read(), node.value.read()));
+        unlike(other.nodes(), self.nodes()).map(move |sides| sides.map(|node| node.and_then(entry)))
     }
 }
