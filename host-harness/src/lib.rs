@@ -6,6 +6,7 @@
 pub mod check;
 pub mod datastore;
 pub mod engine;
+pub mod escape;
 mod folder;
 mod game;
 #[cfg(feature = "cli")]

@@ -7,7 +7,7 @@ const HOUR: f64 = 60.0 * MINUTE;
 const DAY: f64 = 24.0 * HOUR;
 
 /// The JSON text that Roblox stores under one key.
-pub const STORED_BYTES_MAX: u64 = 4 * MIB;
+pub const STORED_BYTES_MAX: usize = 4 * MIB as usize;
 /// A state. An op may still shrink one that is over.
 pub const STATE_BYTES_MAX: u64 = 2 * MIB;
 /// One op, and a game's `Default`.
@@ -20,7 +20,7 @@ pub const LOG_BYTES_BUILT_IN_MAX: u64 = LOG_BYTES_MAX + 256 * KIB;
 pub const NESTING_MAX: u32 = 64;
 
 // The largest state and the largest log must fit under one key together.
-const _: () = assert!(STATE_BYTES_MAX + LOG_BYTES_BUILT_IN_MAX < STORED_BYTES_MAX);
+const _: () = assert!(STATE_BYTES_MAX + LOG_BYTES_BUILT_IN_MAX < STORED_BYTES_MAX as u64);
 // Recovery must be able to land on a key that the game has filled.
 const _: () = assert!(LOG_BYTES_MAX < LOG_BYTES_BUILT_IN_MAX);
 
@@ -34,7 +34,8 @@ pub const EXPANDED_BYTES_MAX: u64 = 16 * MIB;
 pub const PACKED_BYTES_MAX: u64 = 128 * MIB;
 
 // Whatever a datastore can hold, we can read: a record adds two levels to an op, and an Open Cloud entry one more.
-const _: () = assert!(STORED_BYTES_MAX < TEXT_BYTES_MAX && STORED_BYTES_MAX < EXPANDED_BYTES_MAX);
+const _: () = assert!(TEXT_BYTES_MAX > STORED_BYTES_MAX as u64);
+const _: () = assert!(EXPANDED_BYTES_MAX > STORED_BYTES_MAX as u64);
 const _: () = assert!(NESTING_MAX + 3 < TEXT_NESTING_MAX);
 
 /// Compacted op ids that a record remembers.
@@ -78,8 +79,10 @@ const _: () = assert!(HOLD_REFUND < NAME_LIFE && BOOKING_HOLD + BOOKING_MARGIN <
 
 /// A datastore's name, a key, and a transaction's id.
 pub const KEY_BYTES_MAX: usize = 50;
-/// A store's name, which leaves room for the `_Tx` of its markers.
-pub const STORE_NAME_BYTES_MAX: usize = KEY_BYTES_MAX - "_Tx".len();
+/// What follows a store's name in that of its markers' datastore.
+pub(crate) const MARKER_SUFFIX: &str = "_Tx";
+/// A store's name, which leaves room for that.
+pub const STORE_NAME_BYTES_MAX: usize = KEY_BYTES_MAX - MARKER_SUFFIX.len();
 /// The id of a transfer or a reservation, and an op id that a caller chooses.
 pub const ID_BYTES_MAX: usize = 64;
 /// A tally's name, which leaves room for the `#15` of its last shard.

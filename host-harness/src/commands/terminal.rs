@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
-use host_harness::luau::roblox::{escaped, escaped_except};
+use host_harness::escape::{escaped, escaped_except};
 use serde::Serialize;
 
 /// `text` as part of one line.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use futures_util::FutureExt;
+use ledger_core::protocols::marker_store;
 use ledger_core::world::datastore::{Datastore, Intent, Place};
 
 use super::remote::Reading;
@@ -125,7 +126,7 @@ impl Source {
             Self::Local(local) => {
                 let stores = local.datastores()?;
                 let read = |place: &Place| {
-                    let owner = place.datastore.strip_suffix("_Tx").unwrap_or(&place.datastore);
+                    let owner = marker_store(&place.datastore).unwrap_or(&place.datastore);
                     if !stores.iter().any(|store| *store == place.datastore || store == owner) {
                         return Err(NOT_COPIED.into());
                     }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use ledger_core::protocols::Outcome;
+use ledger_core::protocols::marker_store;
 use ledger_core::value::{Table, Value};
 use ledger_core::world::datastore::Place;
 
@@ -112,7 +113,7 @@ pub fn shown(place: &Place) -> String {
 
 /// Whether `place` is a transaction's marker, and not a record.
 pub fn is_marker(place: &Place) -> bool {
-    place.datastore.ends_with("_Tx")
+    marker_store(&place.datastore).is_some()
 }
 
 /// Whether `place` is one of a tally's keys.

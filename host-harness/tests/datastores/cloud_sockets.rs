@@ -3,8 +3,9 @@
 use futures_util::future::join_all;
 use host_harness::datastore::emulator::{EmulatorOptions, Faults, Permissions, Quirks, random_key};
 use host_harness::datastore::open_cloud::{OpenCloudOptions, Transport};
+use ledger_core::limits::STORED_BYTES_MAX;
 use ledger_core::open_cloud::{Http, HttpRequest, Method};
-use ledger_core::world::datastore::{Datastore, Intent, Place, VALUE_BYTES_MAX};
+use ledger_core::world::datastore::{Datastore, Intent, Place};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -156,7 +157,7 @@ fn a_server_that_respells_or_pads_values_changes_no_value() {
         let read = text(&cloud, "2").await.unwrap();
         assert_ne!(read, value);
         assert_eq!(read.parse::<Value>().unwrap(), value.parse::<Value>().unwrap());
-        let full = format!("[1,\"{}\"]", "x".repeat(VALUE_BYTES_MAX - 6));
+        let full = format!("[1,\"{}\"]", "x".repeat(STORED_BYTES_MAX - 6));
         assert_rejected(cloud.write(at("3"), full, None).await, "too large");
     });
 }

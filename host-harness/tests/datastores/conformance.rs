@@ -5,7 +5,8 @@ use host_harness::datastore::emulator::{EmulatorOptions, Quirks};
 use host_harness::datastore::open_cloud::OpenCloudOptions;
 use host_harness::datastore::{Mock, MockOptions, Sqlite};
 use host_harness::runtime::Runtime;
-use ledger_core::world::datastore::{Datastore, Intent, Place, VALUE_BYTES_MAX, Written};
+use ledger_core::limits::STORED_BYTES_MAX;
+use ledger_core::world::datastore::{Datastore, Intent, Place, Written};
 
 use crate::support::*;
 
@@ -198,9 +199,9 @@ async fn names_take_one_to_fifty_bytes(store: &dyn Datastore) {
 
 async fn a_value_takes_four_megabytes_and_no_more(store: &dyn Datastore) {
     let string_of = |bytes: usize| format!("\"{}\"", "x".repeat(bytes - 2));
-    assert_rejected(store.write(at("1"), string_of(VALUE_BYTES_MAX + 1), None).await, "4194304");
-    put(store, "1", &string_of(VALUE_BYTES_MAX)).await;
-    assert_eq!(text(store, "1").await.unwrap().len(), VALUE_BYTES_MAX);
+    assert_rejected(store.write(at("1"), string_of(STORED_BYTES_MAX + 1), None).await, "4194304");
+    put(store, "1", &string_of(STORED_BYTES_MAX)).await;
+    assert_eq!(text(store, "1").await.unwrap().len(), STORED_BYTES_MAX);
 }
 
 async fn racing_updates_lose_nothing(store: &dyn Datastore) {

@@ -8,7 +8,8 @@ use futures_util::future::join_all;
 use host_harness::datastore::mock::{Counts, Kind, Pool};
 use host_harness::datastore::{Mock, MockOptions};
 use host_harness::runtime::Runtime;
-use ledger_core::world::datastore::{Budget, Datastore, Intent, VALUE_BYTES_MAX, Written};
+use ledger_core::limits::STORED_BYTES_MAX;
+use ledger_core::world::datastore::{Budget, Datastore, Intent, Written};
 
 use crate::support::*;
 
@@ -103,7 +104,7 @@ fn servers_share_the_experiences_budget() {
 #[test]
 fn a_key_takes_four_megabytes_of_writes_and_twenty_five_of_reads_a_minute() {
     let (runtime, mock) = experience(THROTTLED_ONLY);
-    let (server, megabyte) = (mock.server(0), "1".repeat(VALUE_BYTES_MAX / 4));
+    let (server, megabyte) = (mock.server(0), "1".repeat(STORED_BYTES_MAX / 4));
     for key in ["1", "1", "1", "1", "2"] {
         server.set(at(key), megabyte.clone()).now_or_never().unwrap().unwrap();
     }

@@ -4,11 +4,11 @@ use alloc::string::String;
 
 use serde::{Deserialize, Serialize};
 
+use crate::limits::STORED_BYTES_MAX;
 use crate::world::Pending;
-use crate::world::datastore::VALUE_BYTES_MAX;
 
 /// The longest body a transport should read: the largest value with each byte escaped as `\u00XX`, and room to spare.
-pub const RESPONSE_BYTES_MAX: usize = 8 * VALUE_BYTES_MAX;
+pub const RESPONSE_BYTES_MAX: usize = 8 * STORED_BYTES_MAX;
 
 /// An HTTP method.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ use futures_channel::oneshot;
 use super::OpenCloud;
 use super::lists::{KEYS_PER_PAGE, Listed, ROWS_PER_PAGE, starting_with};
 use super::wire::Resource;
+use crate::protocols::marker_store;
 use crate::world::datastore::{DatastoreError, Place};
 
 enum Presence {
@@ -89,7 +90,7 @@ impl OpenCloud {
             return Ok(());
         }
         // A store's markers have no datastore until its first transaction, so the store vouches for them.
-        if let Some(store) = name.strip_suffix("_Tx").filter(|store| !store.is_empty())
+        if let Some(store) = marker_store(name)
             && let Presence::Exists = self.presence(store).await?
         {
             return Ok(());

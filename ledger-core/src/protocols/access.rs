@@ -5,10 +5,8 @@ use alloc::string::String;
 
 use super::queue::Ticket;
 use super::{Reason, Server, Step, Stop, Witness, deny};
-use crate::limits::{CLOCK_SKEW_MAX, CONFLICTS_PER_TRY, TRIES, TRIES_CLOSING};
-use crate::world::datastore::{
-    Datastore, DatastoreError, Entry, Intent, Place, Reply, Stamp, VALUE_BYTES_MAX, Written,
-};
+use crate::limits::{CLOCK_SKEW_MAX, CONFLICTS_PER_TRY, STORED_BYTES_MAX, TRIES, TRIES_CLOSING};
+use crate::world::datastore::{Datastore, DatastoreError, Entry, Intent, Place, Reply, Stamp, Written};
 
 /// The use of one key. No other request of this server reaches the key until it is dropped.
 pub struct Access {
@@ -96,8 +94,8 @@ impl Access {
 
     /// Stores `text` if the key is as it was last [`read`](Self::read). With `false`, read it and decide again.
     pub async fn write(&mut self, text: String) -> Step<bool> {
-        if text.len() > VALUE_BYTES_MAX {
-            return deny(Reason::Full, format!("it would be {} bytes, and a key holds {VALUE_BYTES_MAX}", text.len()));
+        if text.len() > STORED_BYTES_MAX {
+            return deny(Reason::Full, format!("it would be {} bytes, and a key holds {STORED_BYTES_MAX}", text.len()));
         }
         let sent_at = self.require_clocks_agree().await?;
         let expected = self.last_read.take().map(|stamp| stamp.tag);

@@ -4,15 +4,35 @@
 use alloc::format;
 use alloc::string::String;
 
+use super::marker::LEG_ID_PREFIX;
 use super::{Key, Reason, Server, Step, Store, deny};
 use crate::Error;
 use crate::fold::Keys;
 use crate::limits::{ID_BYTES_MAX, KEY_BYTES_MAX, OP_BYTES_MAX};
-use crate::record::Op;
+use crate::record::{BuiltIn, Op};
 use crate::value::number::NumberText;
 use crate::value::{Packed, View};
 
 const LEG_FIELDS: [&str; 6] = ["Tx", "TxHome", "TxGen", "TxAt", "TxSticky", "TxTerms"];
+
+/// The built-in ops whose ids have a prefix.
+const NAMED_STEPS: [BuiltIn; 12] = {
+    use BuiltIn::*;
+    [
+        TransferReserve,
+        TransferDeliver,
+        TransferSettle,
+        TransferExpire,
+        TransferPrune,
+        Book,
+        Take,
+        Sent,
+        Hand,
+        Unhand,
+        Free,
+        Given,
+    ]
+};
 
 pub fn require(condition: bool, message: impl FnOnce() -> String) -> Result<(), Error> {
     if condition { Ok(()) } else { Err(Error::Misuse(message())) }
@@ -48,9 +68,9 @@ impl Server {
     pub(super) fn op_id(&self, chosen: Option<String>) -> Result<String, Error> {
         let Some(id) = chosen else { return Ok(self.new_op_id()) };
         require_length("an op id", &id, ID_BYTES_MAX)?;
-        let reserved = ["res", "del", "set", "exp", "prn", "bk", "tk", "sn", "hd", "uh", "fr", "gv", "tx"];
-        let prefix = id.split_once(':').map(|(prefix, _)| prefix).filter(|prefix| reserved.contains(prefix));
-        require(prefix.is_none(), || format!("the op id {id:?} starts as Ledger's own do"))?;
+        let mut reserved = NAMED_STEPS.map(BuiltIn::id_prefix).into_iter().chain([LEG_ID_PREFIX]);
+        let is_free = !reserved.any(|prefix| id.starts_with(prefix));
+        require(is_free, || format!("the op id {id:?} starts as Ledger's own do"))?;
         Ok(id)
     }
 

@@ -196,8 +196,7 @@ impl Draft {
         if bytes <= cap {
             return Ok(());
         }
-        let remedy =
-            if self.store.server().compacts() { "" } else { "; make room with the compact option (--compact)" };
+        let remedy = self.store.server().full_log_remedy();
         deny(Reason::Full, format!("the log would be {bytes} bytes, over {cap}{remedy}"))
     }
 

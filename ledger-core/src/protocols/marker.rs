@@ -5,13 +5,26 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use crate::Error;
-use crate::limits::{LEG_TIMEOUT, LEGS_MAX};
+use crate::limits::{LEG_TIMEOUT, LEGS_MAX, MARKER_SUFFIX};
 use crate::value::{Packed, View};
 use crate::world::datastore::{Entry, Place};
 
 /// The datastore that holds the markers of the store `name`.
 pub fn marker_datastore(name: &str) -> String {
-    format!("{name}_Tx")
+    [name, MARKER_SUFFIX].concat()
+}
+
+/// The store whose markers `datastore` would hold, if it is named as such a one.
+pub fn marker_store(datastore: &str) -> Option<&str> {
+    datastore.strip_suffix(MARKER_SUFFIX).filter(|store| !store.is_empty())
+}
+
+/// What the op id of every leg starts with.
+pub(super) const LEG_ID_PREFIX: &str = "tx:";
+
+/// The op id of a transaction's leg. The legs are numbered from 1.
+pub fn leg_op_id(transaction: &str, number: u32) -> String {
+    format!("{LEG_ID_PREFIX}{transaction}:{number}")
 }
 
 /// Where a transaction stands. It is decided once and for good.
@@ -100,6 +113,12 @@ impl Marker {
 fn take_counted(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
     let end = text.iter().position(|byte| *byte == separator)?;
     text[end + 1..].split_at_checked(str::from_utf8(&text[..end]).ok()?.parse().ok()?)
+}
+
+/// Each item after its length and byte 1.
+pub(super) fn frame(items: &[impl AsRef<[u8]>]) -> Vec<u8> {
+    let framed = |item: &[u8]| [format!("{}\u{1}", item.len()).as_bytes(), item].concat();
+    items.iter().flat_map(|item| framed(item.as_ref())).collect()
 }
 
 fn unframe(mut text: &[u8]) -> Option<Vec<&[u8]>> {

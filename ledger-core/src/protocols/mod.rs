@@ -52,7 +52,7 @@ pub(crate) use access::Access;
 pub use call::{Key, Leg, ReserveOptions, StoreCall};
 pub(crate) use draft::{Draft, Room};
 pub use grant::grant_print;
-pub use marker::{Marker, Status, marker_datastore};
+pub use marker::{Marker, Status, leg_op_id, marker_datastore, marker_store};
 pub use options::{LiveOptions, SUPPORTED_VERSIONS, ServerOptions};
 pub use outcome::{Concern, Delivered, Delivery, Denial, LogSize, Notice, Outcome, Reason, Returned};
 pub(crate) use outlook::{Outlook, Trial};

@@ -107,6 +107,11 @@ impl Server {
         !self.is_live() || self.0.options.live.compact
     }
 
+    /// How the cause of a full log ends.
+    pub(crate) fn full_log_remedy(&self) -> &'static str {
+        if self.compacts() { "" } else { "; make room with the compact option (--compact)" }
+    }
+
     pub(crate) fn require_writing_allowed(&self) -> Result<(), Error> {
         if self.is_live() { self.0.options.live.require_supported_version() } else { Ok(()) }
     }

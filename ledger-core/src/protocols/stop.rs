@@ -59,14 +59,24 @@ impl Stop {
     }
 }
 
+/// What Ledger answers for a record that cannot be folded. Any other error is no answer, and is given back.
+impl TryFrom<Error> for Denial {
+    type Error = Error;
+
+    fn try_from(error: Error) -> Result<Self, Error> {
+        let reason = match error {
+            Error::Behind(cause) => return Ok(Self { reason: Reason::Behind, cause }),
+            Error::Json(_) | Error::NotARecord(_) => Reason::Invalid,
+            Error::Migration(_) => Reason::Unresolved,
+            _ => return Err(error),
+        };
+        Ok(Self { reason, cause: error.to_string() })
+    }
+}
+
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
-        match error {
-            Error::Behind(cause) => Self::new(Reason::Behind, cause),
-            Error::Json(_) | Error::NotARecord(_) => Self::new(Reason::Invalid, error.to_string()),
-            Error::Migration(_) => Self::new(Reason::Unresolved, error.to_string()),
-            _ => Self::Failed(error),
-        }
+        Denial::try_from(error).map_or_else(Self::Failed, Self::Denied)
     }
 }
 

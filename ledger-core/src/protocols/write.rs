@@ -5,9 +5,10 @@ use alloc::string::{String, ToString};
 
 use super::{Access, Concern, Draft, Reason, Step, Stop, Witness, Work};
 use crate::fold::{Guards, Obstacle, State};
+use crate::limits::STORED_BYTES_MAX;
 use crate::record::Record;
 use crate::world::Pending;
-use crate::world::datastore::{Entry, VALUE_BYTES_MAX};
+use crate::world::datastore::Entry;
 
 /// The record in `entry`. A missing key is an empty one.
 pub fn parse(entry: Option<&Entry>) -> Step<Record> {
@@ -104,7 +105,7 @@ impl Work {
             return to_text(record);
         }
         let cause = match Box::pin(self.game().compact_with(record, state, Guards::On)).await {
-            Ok(Ok(compaction)) if compaction.text.len() <= VALUE_BYTES_MAX => return Ok(compaction.text),
+            Ok(Ok(compaction)) if compaction.text.len() <= STORED_BYTES_MAX => return Ok(compaction.text),
             Ok(Ok(_)) => "the result is more than a key holds".into(),
             Ok(Err(Obstacle::Parked(_))) => return to_text(record),
             Ok(Err(obstacle)) => obstacle.to_string(),

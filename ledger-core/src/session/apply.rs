@@ -59,8 +59,7 @@ impl Session {
         let live = self.0.live.borrow();
         if live.log().bytes + bytes > LOG_BYTES_MAX {
             let reason = if live.outlook.has_parked_leg() { Reason::Busy } else { Reason::Backlog };
-            let compacts = self.0.store.server().compacts();
-            let remedy = if compacts { "" } else { "; make room with the compact option (--compact)" };
+            let remedy = self.0.store.server().full_log_remedy();
             return deny(reason, format!("the log and the queue would be over {LOG_BYTES_MAX} bytes{remedy}"));
         }
         Ok((live.outlook.clone(), live.revision))

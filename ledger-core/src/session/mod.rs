@@ -9,8 +9,8 @@ mod call;
 mod live;
 mod load;
 mod roster;
-mod save;
-mod saving;
+mod save_attempt;
+mod save_calls;
 mod sync;
 
 pub use call::{Presence, SessionCall, SessionId};

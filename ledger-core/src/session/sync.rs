@@ -5,7 +5,7 @@ use alloc::string::ToString;
 
 use super::Session;
 use super::live::Stored;
-use super::saving::Saving;
+use super::save_attempt::SaveAttempt;
 use crate::protocols::{Access, Concern, Draft, Outlook, Reason, Step, Stop, Trial, Work, deny};
 use crate::record::{Op, Record};
 use crate::world::Pending;
@@ -64,19 +64,19 @@ impl Session {
         loop {
             let opened = work.open(access).await;
             let (mut draft, witness) = opened.map_err(|stop| self.honest(stop))?;
-            let (saving, added) = self.fill(work, &mut draft, &extra).await.map_err(|stop| self.honest(stop))?;
+            let (attempt, added) = self.fill(work, &mut draft, &extra).await.map_err(|stop| self.honest(stop))?;
             let writes_in_doubt = access.writes_in_doubt;
             let stored = work.store_draft(access, &mut draft, witness, false).await;
             if let Some(witness) = access.witness.clone().filter(|_| access.writes_in_doubt > writes_in_doubt) {
                 let doubt = &mut self.0.live.borrow_mut().doubt;
-                let sent = doubt.as_ref().map_or(0, |(_, sent)| *sent).max(saving.handled);
+                let sent = doubt.as_ref().map_or(0, |(_, sent)| *sent).max(attempt.handled);
                 *doubt = (sent > 0).then_some((witness, sent));
                 if let (Extra::Op(_, in_doubt), Ok(())) = (&mut extra, &added) {
                     **in_doubt = true;
                 }
             }
             if stored.map_err(|stop| self.honest(stop))? {
-                return Ok(self.conclude(work, draft, saving, added).await);
+                return Ok(self.conclude(work, draft, attempt, added).await);
             }
         }
     }
@@ -88,7 +88,7 @@ impl Session {
     }
 
     /// Adds the queue and then `extra` to the record.
-    async fn fill(&self, work: &Work, draft: &mut Draft, extra: &Extra<'_>) -> Step<(Saving, Step)> {
+    async fn fill(&self, work: &Work, draft: &mut Draft, extra: &Extra<'_>) -> Step<(SaveAttempt, Step)> {
         let (ops, sent) = {
             let live = self.0.live.borrow();
             (live.queue.clone(), live.doubt.as_ref().map_or(0, |(_, sent)| *sent))
@@ -99,13 +99,13 @@ impl Session {
             self.0.closed.set(true);
             let lost = (0..ops.len())
                 .map(|position| if position < sent { erased.clone().unresolved() } else { erased.clone() });
-            return Ok((Saving { handled: ops.len(), dropped: lost.collect(), blocked: None }, Err(erased)));
+            return Ok((SaveAttempt { handled: ops.len(), dropped: lost.collect(), blocked: None }, Err(erased)));
         }
-        let mut saving = Saving::default();
-        let resent = saving.skip_landed(draft, &ops[..sent]);
+        let mut attempt = SaveAttempt::default();
+        let resent = attempt.skip_landed(draft, &ops[..sent]);
         let may_resend = core::mem::replace(&mut draft.may_resend, true);
-        saving.add(work, draft, &ops[resent..]).await?;
-        let added = match (extra, &saving.blocked) {
+        attempt.add(work, draft, &ops[resent..]).await?;
+        let added = match (extra, &attempt.blocked) {
             (Extra::Op(op, _), Some(blocked)) => draft.fate_of(op.id()).unwrap_or_else(|| Err(blocked.clone())),
             (Extra::Op(op, in_doubt), None) => {
                 (draft.is_retry, draft.may_resend) = (**in_doubt, may_resend || !**in_doubt);
@@ -126,11 +126,11 @@ impl Session {
                 Ok(())
             }
         };
-        Ok((saving, added))
+        Ok((attempt, added))
     }
 
-    async fn conclude(&self, work: &Work, draft: Draft, saving: Saving, extra: Step) -> Synced {
-        let Saving { handled, dropped, blocked } = saving;
+    async fn conclude(&self, work: &Work, draft: Draft, attempt: SaveAttempt, extra: Step) -> Synced {
+        let SaveAttempt { handled, dropped, blocked } = attempt;
         // Only a write of our own rules out that an earlier one lands later.
         let (wrote, doubt) = (draft.added() > 0 || draft.changed, self.0.live.borrow_mut().doubt.take());
         self.0.live.borrow_mut().doubt =

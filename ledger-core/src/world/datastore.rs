@@ -7,12 +7,10 @@ use alloc::vec::Vec;
 use serde::{Deserialize, Serialize};
 
 use super::Pending;
+use crate::limits::STORED_BYTES_MAX;
 
 /// The longest name of a datastore, scope or key.
 pub const NAME_BYTES_MAX: usize = crate::limits::KEY_BYTES_MAX;
-
-/// The longest JSON text a key holds.
-pub const VALUE_BYTES_MAX: usize = crate::limits::STORED_BYTES_MAX as usize;
 
 /// Rejects a name that no datastore takes. `what` says which name it is, as in "key".
 pub fn check_name(what: &str, name: &str) -> Result<(), DatastoreError> {
@@ -25,8 +23,8 @@ pub fn check_name(what: &str, name: &str) -> Result<(), DatastoreError> {
 /// Rejects a value too large for any datastore.
 pub fn check_size(text: &str) -> Result<(), DatastoreError> {
     match text.len() {
-        ..=VALUE_BYTES_MAX => Ok(()),
-        bytes => Err(DatastoreError::Rejected(format!("a value may be {VALUE_BYTES_MAX} bytes at most, not {bytes}"))),
+        ..=STORED_BYTES_MAX => Ok(()),
+        bytes => Err(DatastoreError::Rejected(format!("a value may be {STORED_BYTES_MAX} bytes at most, not {bytes}"))),
     }
 }
 

@@ -4,8 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use host_harness::Error;
-use host_harness::store::{Denial, Outcome, Reason};
+use host_harness::store::{Denial, Outcome};
 use ledger_core::fold::{Explanation, OpStory, Verdict, Warning};
 use ledger_core::limits::{LOG_BYTES_MAX, STATE_BYTES_MAX};
 use ledger_core::value::Value;
@@ -60,11 +59,8 @@ impl Explain {
                     report::note_missing(name, key, "this is an empty record");
                 }
                 match folder.explain(entry.map_or_else(|| "{}".into(), |entry| entry.text)) {
-                    Err(Error::Behind(cause)) => Err(Denial { reason: Reason::Behind, cause }),
-                    Err(error @ (Error::Json(_) | Error::NotARecord(_))) => {
-                        Err(Denial { reason: Reason::Invalid, cause: error.to_string() })
-                    }
-                    explained => Ok(explained?),
+                    Ok(explanation) => Ok(explanation),
+                    Err(error) => Err(Denial::try_from(error)?),
                 }
             }
         };

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use host_harness::Error;
 use host_harness::input::{Items, Origin, Problem};
+use host_harness::store::{Denial, Reason};
 
 use crate::commands::status::Status;
 use crate::commands::terminal;
@@ -39,7 +40,7 @@ fn shown(path: &Path) -> impl Display {
 pub fn for_each_record(
     paths: &[PathBuf],
     mut work: impl FnMut(String, &Source<'_>) -> anyhow::Result<Status>,
-    mut on_bad: impl FnMut(&str, &str) -> std::io::Result<()>,
+    mut on_bad: impl FnMut(&str, Reason) -> std::io::Result<()>,
 ) -> anyhow::Result<Status> {
     let mut worst = Status::Done;
     for path in paths {
@@ -62,12 +63,12 @@ pub fn for_each_record(
         }
         for item in items {
             worst = worst.max(match item {
-                Err(problem) => bad(&problem, "Invalid")?,
+                Err(problem) => bad(&problem, Reason::Invalid)?,
                 Ok(item) => {
                     let source = Source { path, origin: item.origin };
                     match work(item.text, &source).map_err(anyhow::Error::downcast::<Error>) {
                         Ok(status) => status,
-                        Err(Ok(error)) => bad(&source.origin.problem(&error), reason_for(&error))?,
+                        Err(Ok(error)) => bad(&source.origin.problem(&error), reason_for(error))?,
                         Err(Err(fatal)) => return Err(fatal),
                     }
                 }
@@ -77,10 +78,6 @@ pub fn for_each_record(
     Ok(worst)
 }
 
-fn reason_for(error: &Error) -> &'static str {
-    match error {
-        Error::Behind(_) => "Behind",
-        Error::Json(_) | Error::NotARecord(_) => "Invalid",
-        _ => "Unresolved",
-    }
+fn reason_for(error: Error) -> Reason {
+    Denial::try_from(error).map_or(Reason::Unresolved, |denial| denial.reason)
 }

@@ -4,8 +4,8 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use host_harness::escape::escaped;
 use host_harness::luau::project;
-use host_harness::luau::roblox::escaped;
 
 use crate::commands::game_options::GameOptions;
 use crate::commands::status::Status;

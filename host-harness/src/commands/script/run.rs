@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use host_harness::datastore::{Mock, MockOptions};
-use host_harness::luau::roblox::{Level, Options, Server, escaped};
+use host_harness::escape::escaped;
+use host_harness::luau::roblox::{Level, Options, Server};
 use host_harness::luau::script::{Binding, Original};
 use host_harness::runtime::Runtime;
 use host_harness::store::Builder;

@@ -1,6 +1,7 @@
 //! The emulator's calls on one entry.
 
-use ledger_core::world::datastore::{Place, VALUE_BYTES_MAX, Version, Written};
+use ledger_core::limits::STORED_BYTES_MAX;
+use ledger_core::world::datastore::{Place, Version, Written};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
@@ -138,7 +139,7 @@ impl Service {
     fn parse(&self, body: &[u8]) -> Result<Body, Refusal> {
         let body: Body = serde_json::from_slice(body).map_err(invalid)?;
         let text = body.value.get();
-        if self.options.quirks.size_counts_spaces && text.len() + separators(text) > VALUE_BYTES_MAX {
+        if self.options.quirks.size_counts_spaces && text.len() + separators(text) > STORED_BYTES_MAX {
             return Err(Refusal::new(400, "The value is too large."));
         }
         if text == "null" {

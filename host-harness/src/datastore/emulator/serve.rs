@@ -12,13 +12,13 @@ use hyper::service::service_fn;
 use hyper::{Request, Response};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use jiff::fmt::rfc2822::DateTimePrinter;
-use ledger_core::world::datastore::VALUE_BYTES_MAX;
+use ledger_core::limits::STORED_BYTES_MAX;
 use tokio::net::TcpListener;
 
 use super::options::Fault;
 use super::routes::{Answer, Refusal, Service, timestamp};
 
-const BODY_BYTES_MAX: usize = 2 * VALUE_BYTES_MAX;
+const BODY_BYTES_MAX: usize = 2 * STORED_BYTES_MAX;
 
 pub(super) async fn accept(listener: TcpListener, service: Service) {
     let service = Rc::new(service);

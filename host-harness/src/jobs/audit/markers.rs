@@ -2,7 +2,7 @@
 
 use ledger_core::books::Tag;
 use ledger_core::limits::{MARKER_LIFE, NAME_LIFE, TOMB};
-use ledger_core::protocols::{Marker, Status, marker_datastore};
+use ledger_core::protocols::{Marker, Status, leg_op_id, marker_datastore};
 use ledger_core::record::Record;
 use ledger_core::value::Packed;
 use ledger_core::world::datastore::{Entry, Place, Stamp};
@@ -107,7 +107,7 @@ fn leg_on(reading: &Reading, name: &str, number: u32, age: f64) -> (Leg, bool) {
         Some(op) if op.is_parked() => Leg::Parked,
         Some(_) => Leg::Landed,
         None if known(snapshot, Tag::Transaction, name).is_some() => Leg::Landed,
-        None if record.carries(&format!("tx:{name}:{number}")) => Leg::Landed,
+        None if record.carries(&leg_op_id(name, number)) => Leg::Landed,
         None if age < NAME_LIFE - TOMB => Leg::Absent,
         None => Leg::Unknown,
     };

@@ -1,6 +1,7 @@
 //! Why a game does not load.
 
-use crate::luau::roblox::{escaped, message_of};
+use crate::escape::escaped;
+use crate::luau::roblox::message_of;
 
 /// Why a game, or one of its stores, cannot be used.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -9,8 +9,9 @@ use mlua::Function;
 
 use super::{LoadError, LoadedGame, Project, Store, Target, doubt, files, layout, plug_ins};
 use crate::Game;
+use crate::escape::escaped;
 use crate::luau::guard;
-use crate::luau::roblox::{Failure, Options, Require, Server, escaped};
+use crate::luau::roblox::{Failure, Options, Require, Server};
 
 /// Files that were started together, after the name of their role in the prelude.
 pub(super) type Start = (&'static str, Vec<PathBuf>);

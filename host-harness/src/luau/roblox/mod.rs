@@ -5,7 +5,6 @@
 
 mod data_stores;
 mod encoding;
-mod escape;
 mod globals;
 mod host;
 mod modules;
@@ -15,7 +14,6 @@ mod threads;
 mod values;
 mod watch;
 
-pub use escape::{escaped, escaped_except};
 pub(super) use globals::{forbid_roblox_globals, roblox_globals};
 pub(super) use host::{call_back, prelude_source};
 pub use report::{Failure, Level, Output, Require, message_of};

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::escaped;
+use crate::escape::escaped;
 use crate::luau::project::Target;
 
 /// Which function wrote a line.

@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 use crate::Error;
 use crate::limits::{KEY_BYTES_MAX, LEGS_MAX, LEGS_MIN};
 use crate::protocols::arguments::{game_op, require, require_length, require_op};
+use crate::protocols::marker::{frame, leg_op_id};
 use crate::protocols::{Leg, Marker, Step, Store, marker_datastore};
 use crate::record::Op;
 use crate::value::{View, fingerprint};
@@ -28,12 +29,6 @@ pub struct Part {
     pub op: Op,
 }
 
-/// Each item after its length and byte 1.
-fn frame(items: &[impl AsRef<[u8]>]) -> Vec<u8> {
-    let framed = |item: &[u8]| [format!("{}\u{1}", item.len()).as_bytes(), item].concat();
-    items.iter().flat_map(|item| framed(item.as_ref())).collect()
-}
-
 impl Transaction {
     /// The inner result is `Invalid` if a leg's op cannot be stored.
     pub fn new(caller: &Store, id: String, legs: Vec<Leg>) -> Result<Step<Self>, Error> {
@@ -51,7 +46,7 @@ impl Transaction {
             let key = store.stored_key(key)?;
             let place = format!("{}\0{}{key}", store.name().len(), store.name());
             require(!places.contains(&place), || format!("the key {key:?} of {:?} has two legs", store.name()))?;
-            let op_id = format!("tx:{id}:{number}");
+            let op_id = leg_op_id(&id, number);
             match game_op(&kind, &fields, &[("Id", (*op_id).into()), ("Kind", (*kind).into())]) {
                 Ok((op, _)) => parts.push(Part { store, key, op }),
                 Err(invalid) => return Ok(Err(invalid)),

@@ -11,7 +11,7 @@ use crate::record::Op;
 
 /// What one attempt makes of the queue.
 #[derive(Default)]
-pub struct Saving {
+pub struct SaveAttempt {
     /// The ops from its front that are stored or dropped.
     pub handled: usize,
     pub dropped: Vec<Stop>,
@@ -19,7 +19,7 @@ pub struct Saving {
     pub blocked: Option<Stop>,
 }
 
-impl Saving {
+impl SaveAttempt {
     /// Goes past those of `sent`, the ops of a save in doubt, that must not be sent again. Gives how many they are.
     pub fn skip_landed(&mut self, draft: &Draft, sent: &[Op]) -> usize {
         if sent.is_empty() {
