@@ -11,7 +11,7 @@ use ledger_core::world::reducer::ImmediateReducer;
 
 use super::job::{pick_flag, pick_state};
 use super::{Job, Ledger, State};
-use crate::Game;
+use crate::{Error, Game};
 
 /// One game's records. Clones are the same store.
 ///
@@ -24,10 +24,18 @@ pub struct Store {
     pub(super) game: Game,
 }
 
+/// A [`Leg`] that knows which server its store is on.
+#[derive(Clone)]
+pub struct StoreLeg {
+    ledger: Ledger,
+    leg: Leg,
+}
+
 /// A leg on `key` of `store`, for [`Store::tx`] on any store of the same server.
-pub fn leg(store: &Store, key: impl Into<Key>, kind: &str, fields: impl Into<Value>) -> Leg {
-    let store = Some(store.definition().name.clone());
-    Leg { store, key: key.into(), kind: kind.into(), fields: fields.into().pack() }
+pub fn leg(store: &Store, key: impl Into<Key>, kind: &str, fields: impl Into<Value>) -> StoreLeg {
+    let name = Some(store.definition().name.clone());
+    let leg = Leg { store: name, key: key.into(), kind: kind.into(), fields: fields.into().pack() };
+    StoreLeg { ledger: store.ledger.clone(), leg }
 }
 
 impl Store {
@@ -129,8 +137,15 @@ impl Store {
     }
 
     /// Applies all of 2 to 4 [`leg`]s or none, once for each `id`. It does not retry a `Busy`.
-    pub fn tx(&self, id: &str, legs: impl Into<Vec<Leg>>) -> Job<()> {
-        self.call(StoreCall::Tx { id: id.into(), legs: legs.into() }).done()
+    ///
+    /// A leg on a store of another [`Ledger`] is a misuse, even if this one has a store of that name.
+    pub fn tx(&self, id: &str, legs: impl Into<Vec<StoreLeg>>) -> Job<()> {
+        let legs = legs.into();
+        if let Some(position) = legs.iter().position(|leg| !Rc::ptr_eq(&leg.ledger.0, &self.ledger.0)) {
+            let misuse = Error::Misuse(format!("leg {} is on a store of another Ledger", position + 1));
+            return Job::new(std::future::ready(Err(misuse)));
+        }
+        self.call(StoreCall::Tx { id: id.into(), legs: legs.into_iter().map(|leg| leg.leg).collect() }).done()
     }
 
     /// Goes back to the default state, keeping applied names and holds. With an `op_id` it is safe to repeat.

@@ -38,7 +38,7 @@ mod session;
 mod state;
 mod workload;
 
-pub use calls::{Store, leg};
+pub use calls::{Store, StoreLeg, leg};
 pub use job::Job;
 pub use ledger::{Builder, Ledger};
 pub use ledger_core::protocols::{

@@ -1,7 +1,7 @@
 //! Each limit, at its boundary.
 
 use host_harness::datastore::mock::Fate;
-use host_harness::store::{Job, Reason, leg};
+use host_harness::store::{Job, Key, Reason, leg};
 use host_harness::{Error, Game};
 use ledger_core::fold::Definition;
 use ledger_core::value::Table;
@@ -35,6 +35,32 @@ fn names_keys_and_legs_are_counted_at_the_call() {
     let legs = |count: u32| Vec::from_iter((0..count).map(|key| leg(&store, key.to_string(), "Add", amount(1))));
     assert_eq!([1, 2, 4, 5].map(|count| is_misuse(store.tx("t", legs(count)))), [true, false, false, true]);
     assert!(is_misuse(store.tx("t", trade(&store, "a", "a", 1))));
+}
+
+#[test]
+fn a_leg_on_another_servers_store_of_the_same_name_is_refused() {
+    let (here, there) = (World::new(), World::new());
+    let (ours, theirs) = (here.store(), there.store());
+    assert!(is_misuse(ours.tx("t", [leg(&ours, "a", "Add", amount(1)), leg(&theirs, "b", "Add", amount(1))])));
+    here.ok(ours.tx("t", trade(&ours.clone(), "a", "b", 1)));
+}
+
+#[test]
+fn a_user_id_that_would_round_to_another_is_refused() {
+    let world = World::new();
+    let (players, strings) = (world.players(), world.store());
+    assert_eq!([1 << 53, (1 << 53) + 1, u64::MAX].map(|id| is_misuse(players.peek(id))), [false, true, true]);
+    assert!(is_misuse(strings.peek(u64::MAX)) && is_misuse(players.load(u64::MAX)));
+    // A Luau number is exactly the key that the game would use.
+    world.ok(players.peek(Key::Player(1e21)));
+}
+
+#[test]
+fn a_chosen_op_id_cannot_start_as_ledgers_own_do() {
+    let world = World::new();
+    let store = world.store();
+    let ids = ["res:a", "gv:a", "tx:a:1", "reset:a", "res"];
+    assert_eq!(ids.map(|id| is_misuse(store.reset("a", Some(id)))), [true, true, true, false, false]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use host_harness::datastore::mock::{Fate, Kind, Request};
 use host_harness::datastore::{Mock, MockOptions};
 use host_harness::runtime::Runtime;
-use host_harness::store::{Builder, Job, Ledger, Leg, Outcome, Reason, ReserveOptions, Session, Store, leg};
+use host_harness::store::{Builder, Job, Ledger, Outcome, Reason, ReserveOptions, Session, Store, StoreLeg, leg};
 use host_harness::{Engine, Game};
 use ledger_core::fold::{Definition, Keys};
 use ledger_core::record::Record;
@@ -240,6 +240,6 @@ pub fn plain() -> ReserveOptions {
 }
 
 /// The legs that move `gold` between two keys.
-pub fn trade(store: &Store, from: &str, to: &str, gold: u32) -> [Leg; 2] {
+pub fn trade(store: &Store, from: &str, to: &str, gold: u32) -> [StoreLeg; 2] {
     [leg(store, from, "Spend", amount(gold)), leg(store, to, "Add", amount(gold))]
 }

@@ -121,6 +121,9 @@ impl Store {
                 require(!key.contains('#'), || format!("the key {key:?} has a #, which is kept for tallies"))?;
                 Ok(key)
             }
+            (Keys::Player, Key::Player(f64::INFINITY)) => {
+                Err(Error::Misuse("the user id is past 2^53, where a number cannot hold it exactly".into()))
+            }
             (Keys::Player, Key::Player(id)) => {
                 Err(Error::Misuse(format!("a user id is a whole number above 0, not {}", NumberText::of(id))))
             }

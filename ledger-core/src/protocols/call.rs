@@ -9,6 +9,9 @@ use super::Delivery;
 use crate::fold::Keys;
 use crate::value::Packed;
 
+/// Up to here, a Luau number holds every whole number.
+const USER_ID_EXACT_MAX: u64 = 1 << 53;
+
 /// A key as a caller gives it. The store checks it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Key {
@@ -23,14 +26,15 @@ impl Key {
     pub fn typed(text: &str, keys: Keys) -> Self {
         // With a sign or a leading zero, or past 2^53, the digits could name another player than the one meant.
         let is_plain = keys == Keys::Player && !text.starts_with(['0', '+']);
-        let user_id = text.parse::<u64>().ok().filter(|id| is_plain && *id <= 1 << 53);
+        let user_id = text.parse::<u64>().ok().filter(|id| is_plain && *id <= USER_ID_EXACT_MAX);
         user_id.map_or_else(|| text.into(), Self::from)
     }
 }
 
+/// An id past 2^53 would round to another player's. It becomes infinity, which every store refuses.
 impl From<u64> for Key {
     fn from(user_id: u64) -> Self {
-        Self::Player(user_id as f64)
+        Self::Player(if user_id <= USER_ID_EXACT_MAX { user_id as f64 } else { f64::INFINITY })
     }
 }
 

@@ -38,6 +38,7 @@ test("a bad argument rejects, and changes nothing", async () => {
   const store = await open(datastore);
   for (const call of [
     () => store.peek("1"),
+    () => store.edit(Number("9007199254740993"), "Earn", { Amount: 1 }),
     () => store.peek(undefined),
     () => store.edit(1.5, "Earn"),
     () => store.edit(1, 7),

@@ -28,6 +28,8 @@ export interface Repeatable {
 }
 
 function keyOf(name: string, key: unknown): wire.Key {
+  // Such a number may already have been rounded to another player's id.
+  if (typeof key === "number" && key > Number.MAX_SAFE_INTEGER) throw misuse(name, "a user id below 2^53", key);
   if (typeof key === "number") return { tag: "Player", value: key };
   if (typeof key === "string") return { tag: "String", value: check.text(name, key) };
   throw misuse(name, "a user id or a string", key);
