@@ -14,6 +14,12 @@ const FACTORS: [usize; 6] = [2, 4, 8, 16, 32, 64];
 /// A value is given less room once its packed bytes times the factor pass this.
 const ROOM_MAX: usize = 8 << 20;
 
+/// The most fields that a table is given room for, since a reducer copies all of that room on each op. The first two
+/// factors may go further, so that wide tables are tried too.
+fn table_room_max(factor: usize) -> usize {
+    if factor <= FACTORS[1] { 1 << 17 } else { 1 << 14 }
+}
+
 pub fn variants(game: &Game) -> Result<Vec<Game>, Error> {
     let variant = |factor| {
         let original = game.clone();
@@ -40,12 +46,18 @@ fn write(value: View<'_>, factor: usize, writer: &mut Writer) {
     let View::Table(table) = value else { return writer.value(value) };
     let open = writer.open_table();
     table.list().for_each(|item| write(item, factor, writer));
-    for (key, value) in table.fields() {
+    let (mut fields, mut room) =
+        (Vec::from_iter(table.fields()), factor * if table.is_empty() { 2 } else { table.field_count() });
+    if room > table_room_max(factor) {
+        // Keys that collide then take one another's places.
+        fields.reverse();
+        room = fields.len();
+    }
+    for (key, value) in fields {
         writer.value(key);
         write(value, factor, writer);
     }
-    let fields = if table.is_empty() { 2 } else { table.field_count() };
-    writer.close_table(open, table.list_len(), fields * factor);
+    writer.close_table(open, table.list_len(), room);
 }
 
 impl ImmediateReducer for Reshaped {

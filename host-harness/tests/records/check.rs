@@ -56,3 +56,16 @@ fn a_reducer_that_is_not_deterministic_is_caught() {
         assert_has(&ran.out, &["not deterministic", cause]);
     }
 }
+
+#[test]
+fn a_wide_table_is_checked_within_the_memory_limit() {
+    let scores = serde_json::Map::from_iter((0..20_000).map(|player| (format!("p{player}"), json!(1))));
+    let ops = Vec::from_iter((0..32).map(|number| json!({"Id": format!("a:{number}"), "Kind": "Go"})));
+    let record = json!({"Snapshot": scores, "Ops": ops}).to_string();
+    let check = |result: &str| {
+        let game = format!("return {{ Name = 'T', Default = {{}}, Reducer = function(state) return {result} end }}");
+        ledger_with(&game, "check r.json", &[("r.json", record.as_bytes())])
+    };
+    assert_has(&check("table.clone(state)").out, &["native and wasm agree on 32 ops"]);
+    assert_has(&check("{ First = state.First or next(state) }").out, &["order in which a table iterates"]);
+}
