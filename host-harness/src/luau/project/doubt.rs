@@ -104,14 +104,16 @@ impl<'a> Sources<'a> {
     }
 }
 
-/// `requires` are sorted, by the file that made them first.
+/// Those of `requires` that `file` made. They are sorted by that first.
+pub(super) fn made_by<'a>(file: &Path, requires: &'a [Require]) -> &'a [Require] {
+    let rest = &requires[requires.partition_point(|require| require.from.as_path() < file)..];
+    &rest[..rest.iter().take_while(|require| require.from == file).count()]
+}
+
 fn required_by<'a>(file: &Path, requires: &'a [Require]) -> impl Iterator<Item = (usize, &'a Path)> {
-    let first = requires.partition_point(|require| require.from.as_path() < file);
-    requires[first..].iter().take_while(move |require| require.from == file).filter_map(|require| {
-        match &require.target {
-            Target::File(module) => Some((require.line, module.as_path())),
-            _ => None,
-        }
+    made_by(file, requires).iter().filter_map(|require| match &require.target {
+        Target::File(module) => Some((require.line, module.as_path())),
+        _ => None,
     })
 }
 
