@@ -33,6 +33,13 @@ fn a_file_with_no_store_says_so() {
 }
 
 #[test]
+fn a_folder_whose_store_is_only_returned_names_that_file() {
+    let files = folder(&[("a.luau", "return {}"), ("game.luau", "return { Name = 'T', Reducer = print }")]);
+    let message = load(&files, ".").err().unwrap().to_string();
+    assert!(message.contains("name it, as in --game") && message.ends_with("game.luau"), "{message}");
+}
+
+#[test]
 fn a_store_in_a_module_that_no_script_has_required_is_found() {
     assert_eq!(reduce(load(&place(&[("server/Data.luau", &(store("", "return 1") + "return {}"))]), "")), "1");
 }

@@ -9,9 +9,21 @@ pub enum LoadError {
     /// A file cannot be read, or the game's Luau failed or passed a limit.
     #[error("{0}")]
     Failed(String),
-    /// The game ran, and built no store.
+    /// A file ran, and built no store.
     #[error("{0} builds no store: it neither calls Ledger.New nor returns a table with a Reducer")]
     NoStore(String),
+    /// A whole project ran, and built no store.
+    #[error(
+        "nothing in {} calls Ledger.New; to use a file that returns a table with a Reducer, name it, as in --game {}",
+        escaped(.project),
+        escaped(.likely_file.as_deref().unwrap_or("FILE"))
+    )]
+    NoStoreInProject {
+        /// Its folder or file.
+        project: String,
+        /// One of its modules that mentions a `Reducer`.
+        likely_file: Option<String>,
+    },
     /// There are several stores, and none was chosen.
     #[error("the game has several stores; choose one with --store: {}", escaped(&.0.join(", ")))]
     SeveralStores(Vec<String>),

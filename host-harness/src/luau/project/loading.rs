@@ -39,7 +39,7 @@ pub fn load(path: impl AsRef<Path>, options: Options) -> Result<LoadedGame, Load
         return Err(failed(failure));
     }
     if captured.is_empty() {
-        return Err(LoadError::NoStore(files::shown(&path)));
+        return Err(no_store(&server, &path)?);
     }
     let searched = files_to_search(&server, &path, &started, &requires, &failures)?;
     let counted = LazyCell::new(|| load_counting(&path, options));
@@ -92,6 +92,15 @@ fn run_scripts(server: &Server, path: &Path) -> Result<Vec<Start>, LoadError> {
     };
     starts.iter().try_for_each(|(role, files)| server.load_files(files, role))?;
     Ok(starts)
+}
+
+fn no_store(server: &Server, path: &Path) -> Result<LoadError, LoadError> {
+    if !layout::is_whole(path) {
+        return Ok(LoadError::NoStore(files::shown(path)));
+    }
+    let (_, modules) = server.with_project(Project::server_files)?;
+    let likely = modules.iter().find(|file| !is_test(file) && files::skim(file).contains("Reducer"));
+    Ok(LoadError::NoStoreInProject { project: files::shown(path), likely_file: likely.map(|file| files::shown(file)) })
 }
 
 fn is_test(file: &Path) -> bool {
