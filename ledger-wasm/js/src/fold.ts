@@ -4,7 +4,7 @@ import { Engine, expect } from "./engine.ts";
 import { LedgerError, misuse } from "./error.ts";
 import { checkGame, type Game } from "./game.ts";
 import { TEXT_BYTES_MAX } from "./generated/limits.ts";
-import type { Explanation } from "./generated/messages.ts";
+import type { Explanation, Unstorable } from "./generated/messages.ts";
 import { loadModule, once, words } from "./module.ts";
 import type { Value } from "./value.ts";
 import { pack } from "./wire/pack.ts";
@@ -115,10 +115,16 @@ export async function compact(
 
 /** The size of a value as Ledger counts it against its caps. Throws if the value cannot be stored. */
 export async function measure(value: unknown): Promise<number> {
-  const { engine } = await shared();
-  const size = expect("Size", engine.callNow({ tag: "MeasureValue", value: pack(value) })).value;
-  if (size.tag === "Ok") return size.value;
-  throw new LedgerError("Misuse", `the value cannot be stored: ${words.unstorable(size.value)}`);
+  return sizeOf((await shared()).engine, pack(value));
+}
+
+function sizeOf(engine: Engine, value: Uint8Array): number {
+  return storable(expect("Size", engine.callNow({ tag: "MeasureValue", value })).value);
+}
+
+function storable<T>(result: { tag: "Ok"; value: T } | { tag: "Err"; value: Unstorable }): T {
+  if (result.tag === "Ok") return result.value;
+  throw new LedgerError("Misuse", `the value cannot be stored: ${words.unstorable(result.value)}`);
 }
 
 /** Reads JSON as a datastore holds it, with its buffers as `Uint8Array`. */
@@ -130,9 +136,10 @@ export async function decode(text: string): Promise<Value | undefined> {
 /** Writes JSON as a datastore holds it. Throws if the value cannot be stored. */
 export async function encode(value: unknown): Promise<string> {
   const { engine } = await shared();
-  const json = expect("Json", engine.callNow({ tag: "Encode", value: pack(value) })).value;
-  if (json.tag === "Ok") return json.value;
-  throw new LedgerError("Misuse", `the value cannot be stored: ${words.unstorable(json.value)}`);
+  const packed = pack(value);
+  // The module can also write what Ledger refuses to store, such as NaN, since a record that it read may hold that.
+  sizeOf(engine, packed);
+  return storable(expect("Json", engine.callNow({ tag: "Encode", value: packed })).value);
 }
 
 /** The fold taken one op at a time, with its values still packed. */

@@ -108,7 +108,9 @@ test("what a datastore cannot hold is reported, never dropped or mended", async 
     named,
     loop,
   ]) {
-    await assert.rejects(measure({ value }), { code: "Misuse", message: /cannot be stored/ });
+    for (const call of [measure, encode]) {
+      await assert.rejects(call({ value }), { code: "Misuse", message: /cannot be stored/ });
+    }
     const folded = await fold(
       gameWith((state) => ({ ...state, value })),
       recordOf(earn),
