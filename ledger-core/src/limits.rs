@@ -32,7 +32,13 @@ pub const TEXT_NESTING_MAX: u32 = 127;
 pub const EXPANDED_BYTES_MAX: u64 = 16 * MIB;
 /// A value copied out of a reducer, where a table that is in many places counts each time.
 pub const PACKED_BYTES_MAX: u64 = 128 * MIB;
+/// An explanation gives a changed string or buffer whole if it is no longer than one op's share of this.
+pub const EXPLAINED_WHOLE_BYTES: u64 = 16 * MIB;
+/// All the changes of one explanation.
+pub const EXPLAINED_BYTES_MAX: u64 = 64 * MIB;
 
+// Ops that each change one long value must be explained, though each keeps its value from before and after.
+const _: () = assert!(2 * EXPLAINED_WHOLE_BYTES < EXPLAINED_BYTES_MAX);
 // Whatever a datastore can hold, we can read: a record adds two levels to an op, and an Open Cloud entry one more.
 const _: () = assert!(TEXT_BYTES_MAX > STORED_BYTES_MAX as u64);
 const _: () = assert!(EXPANDED_BYTES_MAX > STORED_BYTES_MAX as u64);

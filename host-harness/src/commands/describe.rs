@@ -7,7 +7,11 @@ use serde_json::{Value as Json, json};
 /// A value as JSON, cut short to fit in a line.
 pub fn brief(value: View<'_>) -> String {
     const CHARACTERS_MAX: usize = 100;
-    let text = if value.is_nil() { "nothing".into() } else { Value::from(value).to_string() };
+    let text = match value {
+        View::Nil => "nothing".into(),
+        View::Unstorable(_) => format!("<{}>", value.describe()),
+        _ => Value::from(value).to_string(),
+    };
     text.char_indices().nth(CHARACTERS_MAX).map_or_else(|| text.clone(), |(end, _)| format!("{}...", &text[..end]))
 }
 
@@ -25,7 +29,11 @@ pub fn describe_time(seconds: f64) -> String {
 /// Each change as `{"path", "before", "after"}`.
 pub fn changes_json(changes: &[Change]) -> serde_json::Result<Json> {
     let one = |Change { path, before, after }: &Change| {
-        let [before, after] = [before, after].map(|side| serde_json::to_value(side.view().sorted()));
+        let [before, after] = [before, after].map(|side| match side.view() {
+            // The form of Roblox's own wrappers, which no table has.
+            described @ View::Unstorable(_) => Ok(json!({ "m": null, "t": "described", "v": described.describe() })),
+            value => serde_json::to_value(value.sorted()),
+        });
         Ok(json!({ "path": path, "before": before?, "after": after? }))
     };
     changes.iter().map(one).collect()

@@ -1,6 +1,6 @@
 use serde_json::{Value as Json, json};
 
-use crate::{RECORD, STATE, assert_has, ledger};
+use crate::{RECORD, STATE, assert_has, ledger, ledger_with};
 
 fn lines(text: &str) -> Vec<Json> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
@@ -88,4 +88,29 @@ fn stored_text_never_reaches_a_terminal_as_a_control_code() {
         assert!(!(ran.out + &ran.err).contains(['\u{1b}', '\u{9b}', '\u{7f}', '\u{202e}', '\r']), "{command}");
     }
     assert_eq!(lines(&ledger("fold", &entry).out)[0][text], text);
+}
+
+/// Explains `count` ops of a reducer that returns `result`.
+fn explain_ops(count: usize, result: &str, flags: &str) -> crate::Ran {
+    let game = format!("return {{ Name = 'T', Default = {{}}, Reducer = function(state, op) return {result} end }}");
+    let ops = Vec::from_iter((0..count).map(|number| json!({"Id": format!("a:{number}"), "Kind": "Go"})));
+    let record = json!({ "Ops": ops }).to_string();
+    ledger_with(&game, &format!("explain {flags}r.json"), &[("r.json", record.as_bytes())])
+}
+
+#[test]
+fn a_long_value_that_many_ops_change_is_given_by_its_length_and_digest() {
+    let page = "{ Page = string.rep('x', 200000) .. op.Id }";
+    let changes = |count| lines(&explain_ops(count, page, "--json ").out)[0]["ops"][1]["changes"][0].take();
+    assert_eq!(changes(2)["after"].as_str().map(str::len), Some(200_003));
+    let shortened = changes(100);
+    assert!(shortened["after"]["t"] == "described" && shortened["before"] != shortened["after"], "{shortened}");
+    assert_has(&explain_ops(100, page, "").out, &["Page: nothing -> <a string of 200003 bytes, digest "]);
+}
+
+#[test]
+fn changes_past_the_limit_are_refused_by_name() {
+    let ran = explain_ops(100, "if state.Pages then {} else { Pages = { string.rep('x', 1000000) } }", "");
+    assert_eq!(ran.code, 1);
+    assert_has(&ran.err, &["limit of 64 MB for explaining"]);
 }
