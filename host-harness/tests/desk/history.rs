@@ -62,3 +62,15 @@ fn a_path_inside_a_table_that_appears_whole_is_found() {
     desk.run("history alice --path Pets.*.Level").ends(0, &["Pets: nothing ->"]);
     desk.run("history alice --path gold").ends(0, &["nothing changed at gold, and the state has nothing there"]);
 }
+
+#[test]
+fn an_op_has_the_first_version_that_holds_it() {
+    let (desk, ops) = (Desk::local(), ["a", "b", "c", "d"].map(|id| earn(id, 1)));
+    [0, 1, 3, 3, 4].into_iter().for_each(|count| desk.put("alice", compacted(7, &["old"], &ops[..count])));
+    let history = desk.run("history alice --json").ends(0, &[]).json();
+    let gold_at = |event: &Value| {
+        desk.run(&format!("peek alice --version {}", event["version"])).ends(0, &[]).json()["Gold"].take()
+    };
+    assert_eq!(Vec::from_iter(history["events"].as_array().unwrap().iter().map(gold_at)), [7, 8, 10, 10, 11]);
+    assert_eq!(history["versions"], 5);
+}

@@ -1,6 +1,5 @@
 //! Where two values differ.
 
-use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 
@@ -33,21 +32,25 @@ pub fn diff(before: View<'_>, after: View<'_>) -> Vec<Change> {
     changes
 }
 
+/// The bits of positive numbers sort as the numbers do, and the two zeros are one key.
+fn order(key: View<'_>) -> (Option<&[u8]>, Option<u64>, bool) {
+    (key.as_bytes(), key.as_number().map(|number| (number + 0.0).to_bits()), key.is_truthy())
+}
+
 fn compare<'a>(before: View<'a>, after: View<'a>, path: &mut Vec<View<'a>>, changes: &mut Vec<Change>) {
     match (before, after) {
         _ if before == after => {}
         (View::Number(before), View::Number(after)) if before.is_nan() && after.is_nan() => {}
         (View::Table(before), View::Table(after)) => {
-            let mut sides = BTreeMap::new();
+            let mut entries = Vec::new();
             for (side, table) in [before, after].into_iter().enumerate() {
-                for (key, value) in table.entries() {
-                    // The bits of positive numbers sort as the numbers do, and the two zeros are one key.
-                    let order =
-                        (key.as_bytes(), key.as_number().map(|number| (number + 0.0).to_bits()), key.is_truthy());
-                    sides.entry(order).or_insert((key, [View::Nil; 2])).1[side] = value;
-                }
+                entries.extend(table.entries().map(|(key, value)| (key, side, value)));
             }
-            for (key, [before, after]) in sides.into_values() {
+            entries.sort_by(|(left, ..), (right, ..)| order(*left).cmp(&order(*right)));
+            for alike in entries.chunk_by(|(left, ..), (right, ..)| order(*left) == order(*right)) {
+                let (key, mut sides) = (alike[0].0, [View::Nil; 2]);
+                alike.iter().for_each(|&(_, side, value)| sides[side] = value);
+                let [before, after] = sides;
                 path.push(key);
                 compare(before, after, path, changes);
                 path.pop();

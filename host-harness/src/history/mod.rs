@@ -3,6 +3,8 @@
 //! A version holds only the ops since the last compaction, and Roblox keeps one version an hour. So an op can be in
 //! many versions, or in none. Each is told once here, and what no op accounts for is a [`Happening::Gap`].
 
+mod run;
+
 use hashbrown::HashSet;
 use ledger_core::books::BookField;
 use ledger_core::fold::{Explanation, Verdict};
@@ -13,6 +15,7 @@ use ledger_core::world::datastore::{Entry, Version};
 use crate::jobs::StatePath;
 use crate::store::{Key, Outcome, Store};
 use crate::{Error, Folder};
+use run::Run;
 
 /// A key's events, oldest first.
 ///
@@ -94,32 +97,51 @@ impl History {
             Ok(versions) => versions,
             Err(denial) => return Ok(Err(denial).into()),
         };
-        let mut history = Self::default();
+        let (mut history, mut run) = (Self::default(), None::<Run>);
         for version in versions.iter().rev() {
             let text =
                 if version.deleted { Ok(None) } else { store.stored_version(key.clone(), &version.id).await?.result };
-            match text {
-                Ok(text) => history.add(folder, version, text.as_deref())?,
+            let mut next = match text {
+                Ok(text) => Run::of(version, text),
                 Err(denial) => return Ok(Err(denial).into()),
+            };
+            match run.take() {
+                Some(run) if run.is_continued_by(&next, |id| history.has_told(id)) => {
+                    _ = next.versions.splice(..0, run.versions)
+                }
+                Some(run) => history.add_run(folder, &run)?,
+                None => {}
             }
+            run = Some(next);
         }
+        run.map_or(Ok(()), |run| history.add_run(folder, &run))?;
         Ok(Ok(history).into())
     }
 
     /// Adds the next `version`, which holds `text` unless it is a removal.
     pub fn add(&mut self, folder: &Folder, version: &Version, text: Option<&str>) -> Result<(), Error> {
-        self.versions += 1;
+        self.add_run(folder, &Run::of(version, text.map(Into::into)))
+    }
+
+    fn add_run(&mut self, folder: &Folder, run: &Run) -> Result<(), Error> {
+        self.versions += run.versions.len();
         while self.events.last().is_some_and(Event::is_parked) {
             self.events.pop();
         }
-        let happenings = match self.compare(folder, text) {
+        match self.compare(folder, run) {
             Err(error @ (Error::Halted(_) | Error::Engine(_))) => return Err(error),
-            Err(error) => vec![(Happening::Unreadable { cause: error.to_string() }, Vec::new())],
-            Ok(happenings) => happenings,
-        };
-        let event = |(happening, changes)| Event { version: version.clone(), happening, changes: notable(changes) };
-        self.events.extend(happenings.into_iter().map(event));
+            Err(error) => {
+                let happening = Happening::Unreadable { cause: error.to_string() };
+                let event = |(version, _): &_| Event::new(version, happening.clone(), Vec::new());
+                self.events.extend(run.versions.iter().map(event));
+            }
+            Ok(events) => self.events.extend(events),
+        }
         Ok(())
+    }
+
+    fn has_told(&self, id: &str) -> bool {
+        self.last.as_ref().is_some_and(|last| last.ids.contains(id))
     }
 
     /// The state of the newest version that can be folded.
@@ -135,17 +157,17 @@ impl History {
         });
     }
 
-    /// What lies between the last version and this one, which then becomes the last.
-    fn compare(&mut self, folder: &Folder, text: Option<&str>) -> Result<Vec<(Happening, Vec<Change>)>, Error> {
-        let (is_removal, text) = (text.is_none(), text.unwrap_or("{}"));
-        let (record, explanation) = (Record::parse(text)?, folder.explain(text)?);
+    /// What lies between the last version and the end of `run`, which then becomes the last.
+    fn compare(&mut self, folder: &Folder, run: &Run) -> Result<Vec<Event>, Error> {
+        let (is_removal, record) = (run.text.is_none(), run.record.as_ref().map_err(Error::clone)?);
+        let (first, explanation) = (run.first_with(0), folder.explain(run.text.as_deref().unwrap_or("{}"))?);
         let is_erased = record.erased.is_some() && record.erased != self.last.as_ref().and_then(|last| last.erased);
         let last = self.last.as_ref();
-        let is_told = |id: &str| !is_erased && last.is_some_and(|last| last.ids.contains(id));
+        let is_told = |id: &str| !is_erased && self.has_told(id);
         let told = record.ops.iter().rposition(|op| is_told(op.id())).map_or(0, |position| position + 1);
 
         let before = last.map_or_else(|| folder.fold("{}")?.state(), |last| Ok(last.state.clone()))?;
-        let mut unexplained = notable(diff(before.view(), state_after(folder, &record, &explanation, told)?.view()));
+        let mut unexplained = notable(diff(before.view(), state_after(folder, record, &explanation, told)?.view()));
         let hidden = record.seen.ids().filter(|id| !is_told(id)).count();
         // Only a leg can be new among ops that were told: it was parked there, and may since have committed.
         let new = record.ops.iter().zip(explanation.ops).enumerate().filter(|(_, (op, _))| !is_told(op.id()));
@@ -157,7 +179,8 @@ impl History {
                 false => story.changes,
             };
             let list = if story.verdict == Verdict::Parked { &mut parked } else { &mut ops };
-            list.push((Happening::Op { op: story.op, verdict: story.verdict }, changes));
+            let happening = Happening::Op { op: story.op, verdict: story.verdict };
+            list.push(Event::new(run.first_with(position + 1), happening, changes));
         }
         let opening = match last {
             _ if is_removal => Some(Happening::Removed),
@@ -165,21 +188,21 @@ impl History {
             None => record.snapshot.is_some().then_some(Happening::Snapshot),
             Some(_) => (hidden > 0 || !unexplained.is_empty()).then_some(Happening::Gap { ops: hidden }),
         };
-        let erased_too = (is_erased && hidden > 0).then(|| (Happening::Erased, Vec::new()));
+        let erased_too = (is_erased && hidden > 0).then(|| Event::new(first, Happening::Erased, Vec::new()));
 
         let logged = record.ops.iter().filter(|op| !op.is_parked()).map(|op| op.id().to_owned());
         let ids = logged.chain(record.seen.ids().map(Into::into)).collect();
         self.last = Some(Known { state: explanation.state, erased: record.erased, ids });
-        Ok(erased_too
-            .into_iter()
-            .chain(opening.map(|opening| (opening, unexplained)))
-            .chain(ops)
-            .chain(parked)
-            .collect())
+        let opening = opening.map(|opening| Event::new(first, opening, unexplained));
+        Ok(erased_too.into_iter().chain(opening).chain(ops).chain(parked).collect())
     }
 }
 
 impl Event {
+    fn new(version: &Version, happening: Happening, changes: Vec<Change>) -> Self {
+        Self { version: version.clone(), happening, changes: notable(changes) }
+    }
+
     fn is_parked(&self) -> bool {
         matches!(self.happening, Happening::Op { verdict: Verdict::Parked, .. })
     }
