@@ -102,6 +102,22 @@ fn resettle_finishes_a_stuck_trade() {
 }
 
 #[test]
+fn a_busy_resettle_says_what_it_did_and_what_to_do_next() {
+    let desk = Desk::local();
+    let lapsed = |count| {
+        let booking = json!({ "Field": "Stock", "Amount": 1, "At": 1_000_000_000 });
+        let booked = serde_json::Map::from_iter((0..count).map(|id| (format!("r{id}"), booking.clone())));
+        json!({ "Snapshot": { "Gold": 100, "_Booked": booked } })
+    };
+    desk.put("crowded", lapsed(1030));
+    desk.run("resettle crowded --yes").ends(1, &["Busy: open reservations go from 1030 to 6; ", "again for the rest"]);
+    desk.write("resettle crowded");
+
+    desk.write("reserve alice Gold 1 order");
+    desk.run("resettle alice --yes").ends(1, &["Busy: a reservation is open, until it is confirmed", "explain --key"]);
+}
+
+#[test]
 fn erase_says_what_remains_and_when_the_second_pass_is_due() {
     let desk = Desk::live("");
     desk.write("edit alice Give Item=Shield");

@@ -79,7 +79,9 @@ impl Work {
                 continue;
             }
             if taken == RECOVERED_PER_PASS {
-                recovery.left.get_or_insert_with(|| format!("a pass takes on {RECOVERED_PER_PASS} holds"));
+                recovery.left.get_or_insert_with(|| {
+                    format!("holds are left for another pass, as one takes {RECOVERED_PER_PASS}")
+                });
                 break;
             }
             taken += 1;
@@ -123,8 +125,13 @@ impl Work {
             recovery.progressed |= any;
             self.note(key, recovery, all)?;
         }
-        recovery.progressed |= !books.bookings().all(|booking| has_lapsed(&booking));
-        recovery.left.get_or_insert_with(|| "the key had a reservation".into());
+        let open = books.bookings().filter(|booking| !has_lapsed(booking)).count();
+        recovery.progressed |= open > 0;
+        recovery.left.get_or_insert_with(|| match open {
+            0 => "reservations had lapsed, and another pass must find that none is left".into(),
+            1 => "a reservation is open, until it is confirmed, released or granted, or lapses".into(),
+            _ => format!("{open} reservations are open, until they are confirmed, released or granted, or lapse"),
+        });
         Ok(())
     }
 

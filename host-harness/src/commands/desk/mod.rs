@@ -6,6 +6,7 @@ mod preview;
 mod reads;
 pub mod report;
 mod reservations;
+mod resettle;
 pub mod setup;
 mod tx;
 mod writes;

@@ -7,17 +7,16 @@ use anyhow::Result;
 use futures_util::future::{Either, select};
 use host_harness::datastore::Rehearsal;
 use host_harness::runtime::Runtime;
-use host_harness::store::{Key, Ledger, LiveOptions, Outcome, Reason, Store, StoreCall};
+use host_harness::store::{Key, Ledger, LiveOptions, Outcome, Store, StoreCall};
 use host_harness::{Engine, Error, Folder, Game};
 use ledger_core::world::datastore::Datastore;
 
 use super::arguments::key_in;
+use super::resettle;
 use crate::commands::datastore_options::{Access, DatastoreOptions};
 use crate::commands::game_options::{GameOptions, Loaded};
 use crate::commands::terminal::note;
 
-/// A bound, since a player who is in the game can change a busy key for ever.
-const RESETTLE_PASSES_MAX: usize = 32;
 /// How often a command says that it is still waiting.
 const PATIENCE_SECONDS: u32 = 5;
 
@@ -71,8 +70,8 @@ impl Desk {
         self.others.iter().chain([&self.loaded.game]).find(|game| game.definition().name == name)
     }
 
-    pub fn folder(&self, game: &Game) -> Result<Folder> {
-        Ok(Folder::new(&self.engine, game)?)
+    pub fn folder(&self, game: &Game) -> Result<Folder, Error> {
+        Folder::new(&self.engine, game)
     }
 
     /// Runs `work`, which in an outage can go on trying for a minute.
@@ -88,24 +87,12 @@ impl Desk {
         }
     }
 
-    /// Makes `call`. One pass of `Resettle` is `Busy` if it ends a reservation or has over 32 things to finish, and no
-    /// sweep comes after a command, so that call is repeated for as long as it changes the key.
+    /// Makes `call`, as a command does.
     pub fn make(&self, store: &Store, call: &StoreCall) -> Result<Outcome<()>, Error> {
-        let pass = || self.wait_for(store.call(call.clone()))?.try_map(|_| Ok::<_, Error>(()));
-        let (mut outcome, mut last) = (pass()?, None);
-        let StoreCall::Resettle { key } = call else { return Ok(outcome) };
-        for _ in 1..RESETTLE_PASSES_MAX {
-            if outcome.reason() != Some(Reason::Busy) {
-                break;
-            }
-            let stored = self.wait_for(store.stored(key.clone()))?.result.ok().flatten();
-            let text = stored.map(|entry| entry.text);
-            if text == last {
-                break;
-            }
-            (outcome, last) = (pass()?, text);
+        match call {
+            StoreCall::Resettle { key } => resettle::run_passes(self, store, key),
+            _ => self.wait_for(store.call(call.clone()))?.try_map(|_| Ok(())),
         }
-        Ok(outcome)
     }
 
     /// The chosen store on a new server, which has a random node name of its own.
