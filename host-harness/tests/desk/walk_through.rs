@@ -65,8 +65,11 @@ fn a_bump_or_a_reset_under_one_op_id_happens_once() {
 fn a_transaction_applies_all_its_legs_or_none() {
     let desk = Desk::live("");
     let trade = "tx trade Shop and Take Item=Sword and Shop bob Give Item=Sword";
-    desk.run(trade).ends(1, &["Refused", "nothing was written"]);
-    desk.run(&format!("{trade} --yes")).ends(1, &["Refused"]);
+    for flag in ["", "--yes"] {
+        let refused = desk.run(&format!("{trade} {flag}")).ends(1, &[r#"Refused: leg 1 (Take on Shop "and"): "#]);
+        assert!(!refused.out.contains("bob") && !refused.err.contains("writing to"), "{refused:#?}");
+    }
+    assert_eq!(desk.stored("bob"), None);
     assert_eq!(desk.state("bob")["Items"], json!([]));
     desk.write("edit and Give Item=Sword");
     desk.write(trade);

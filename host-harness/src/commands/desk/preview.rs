@@ -18,7 +18,7 @@ use crate::commands::describe::{changes_json, describe_change};
 
 pub struct Preview {
     pub outcome: Outcome<()>,
-    /// Whether the call would store anything, if only a marker. If not, its outcome is the real one.
+    /// Whether the call has anything to store, if only a marker. If not, its outcome is the real one.
     pub writes: bool,
     pub effects: Vec<Effect>,
 }
@@ -45,6 +45,13 @@ impl Preview {
             let Some(game) = desk.game(&place.datastore) else { continue };
             let after = desk.wait_for(rehearsal.read(place.clone(), Intent::Read))?;
             effects.push(Effect::between(&desk.folder(game)?, place, before, after)?);
+        }
+        // Making such a transaction would only leave a marker, and empty records on keys that had none.
+        if matches!(call, StoreCall::Tx { .. })
+            && outcome.reason() == Some(Reason::Refused)
+            && effects.iter().all(|effect| effect.changes.is_empty() && effect.remark.is_none())
+        {
+            return Ok(Self { outcome, writes: false, effects: Vec::new() });
         }
         Ok(Self { outcome, writes, effects })
     }

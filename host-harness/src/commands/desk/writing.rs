@@ -77,7 +77,7 @@ impl Writing {
             return Ok(ending.tell(&preview.outcome, Stage::Made));
         }
         self.show(&preview)?;
-        // Such as a refused transaction, which writes its marker and changes nothing.
+        // Such as a transaction on a full key, which writes its marker and changes nothing.
         let is_futile = preview.outcome.result.is_err()
             && preview.effects.iter().all(|effect| effect.changes.is_empty())
             && !matches!(call, StoreCall::Resettle { .. });

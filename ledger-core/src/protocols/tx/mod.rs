@@ -77,7 +77,8 @@ impl Work {
             None => return Err(Stop::new(Reason::Unresolved, "another server removed the marker").into()),
         }
         self.withdraw(transaction, &marker, &parked).await;
-        Err(match parked.into_iter().find_map(Result::err) {
+        let mut legs = (1..).zip(&transaction.parts).zip(parked);
+        Err(match legs.find_map(|((number, part), leg)| Some(part.blame(number, leg.err()?))) {
             Some(stop) => stop.into(),
             None if all_placed => Setback::Passing(Stop::new(Reason::Busy, "another server aborted the transaction")),
             None => Setback::Final(Stop::new(Reason::Spent, "only some of the keys remember the transaction's id")),

@@ -8,7 +8,7 @@ use crate::Error;
 use crate::limits::{KEY_BYTES_MAX, LEGS_MAX, LEGS_MIN};
 use crate::protocols::arguments::{game_op, require, require_length, require_op};
 use crate::protocols::marker::{frame, leg_op_id};
-use crate::protocols::{Leg, Marker, Step, Store, marker_datastore};
+use crate::protocols::{Leg, Marker, Step, Stop, Store, marker_datastore};
 use crate::record::Op;
 use crate::value::{View, fingerprint};
 use crate::world::datastore::Place;
@@ -27,6 +27,14 @@ pub struct Part {
     pub store: Store,
     pub key: String,
     pub op: Op,
+}
+
+impl Part {
+    /// `stop`, with a cause that names this as leg `number`.
+    pub fn blame(&self, number: u32, stop: Stop) -> Stop {
+        let Some(reason) = stop.reason() else { return stop };
+        Stop::new(reason, format!("leg {number} ({} on {} {:?}): {stop}", self.op.kind(), self.store.name(), self.key))
+    }
 }
 
 impl Transaction {
