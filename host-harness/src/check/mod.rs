@@ -141,8 +141,9 @@ pub fn compare(left: &Result<Observation, Error>, right: &Result<Observation, Er
 pub struct Checker {
     first: Folder,
     second: Folder,
-    /// On the first engine, with tables of other capacities.
-    reshaped: Vec<Folder>,
+    first_engine: Engine,
+    /// With tables of other capacities. A folder keeps its last states in the game's VM, so these get one for a run.
+    reshaped: Vec<Game>,
 }
 
 /// What a check came to.
@@ -158,9 +159,8 @@ pub enum Finding {
 impl Checker {
     /// A checker that compares the `first` engine with the `second`.
     pub fn new(first: &Engine, second: &Engine, game: &Game) -> Result<Self, Error> {
-        let reshaped =
-            reshape::variants(game)?.iter().map(|game| Folder::new(first, game)).collect::<Result<_, _>>()?;
-        Ok(Self { first: Folder::new(first, game)?, second: Folder::new(second, game)?, reshaped })
+        let (first_engine, reshaped) = (first.clone(), reshape::variants(game)?);
+        Ok(Self { first: Folder::new(first, game)?, second: Folder::new(second, game)?, first_engine, reshaped })
     }
 
     /// Runs `record` every way. The game's code is tried first, since engines can only be compared on steady code.
@@ -169,9 +169,13 @@ impl Checker {
         if let Err(halted @ Error::Halted(_)) = reference {
             return Finding::Failed(halted);
         }
-        let others = [(Cause::MovingState, &self.first), (Cause::Engines, &self.second)].into_iter();
-        for (cause, folder) in others.chain(self.reshaped.iter().map(|folder| (Cause::TableOrder, folder))) {
-            let other = Observation::of(folder, record);
+        let plain = [(Cause::MovingState, &self.first), (Cause::Engines, &self.second)];
+        let plain = plain.into_iter().map(|(cause, folder)| (cause, Observation::of(folder, record)));
+        let reshaped = self.reshaped.iter().map(|game| {
+            let folder = Folder::new(&self.first_engine, game);
+            (Cause::TableOrder, folder.and_then(|folder| Observation::of(&folder, record)))
+        });
+        for (cause, other) in plain.chain(reshaped) {
             // A run that we stopped says nothing about the game or the engines.
             if let Err(halted @ Error::Halted(_)) = other {
                 return Finding::Failed(halted);
