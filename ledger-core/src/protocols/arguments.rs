@@ -15,25 +15,6 @@ use crate::value::{Packed, View};
 
 const LEG_FIELDS: [&str; 6] = ["Tx", "TxHome", "TxGen", "TxAt", "TxSticky", "TxTerms"];
 
-/// The built-in ops whose ids have a prefix.
-const NAMED_STEPS: [BuiltIn; 12] = {
-    use BuiltIn::*;
-    [
-        TransferReserve,
-        TransferDeliver,
-        TransferSettle,
-        TransferExpire,
-        TransferPrune,
-        Book,
-        Take,
-        Sent,
-        Hand,
-        Unhand,
-        Free,
-        Given,
-    ]
-};
-
 pub fn require(condition: bool, message: impl FnOnce() -> String) -> Result<(), Error> {
     if condition { Ok(()) } else { Err(Error::Misuse(message())) }
 }
@@ -68,8 +49,8 @@ impl Server {
     pub(super) fn op_id(&self, chosen: Option<String>) -> Result<String, Error> {
         let Some(id) = chosen else { return Ok(self.new_op_id()) };
         require_length("an op id", &id, ID_BYTES_MAX)?;
-        let mut reserved = NAMED_STEPS.map(BuiltIn::id_prefix).into_iter().chain([LEG_ID_PREFIX]);
-        let is_free = !reserved.any(|prefix| id.starts_with(prefix));
+        let mut reserved = BuiltIn::ALL.iter().map(|kind| kind.id_prefix()).chain([LEG_ID_PREFIX]);
+        let is_free = !reserved.any(|prefix| !prefix.is_empty() && id.starts_with(prefix));
         require(is_free, || format!("the op id {id:?} starts as Ledger's own do"))?;
         Ok(id)
     }

@@ -13,6 +13,9 @@ macro_rules! built_ins {
         }
 
         impl BuiltIn {
+            /// Every kind.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
             /// The stored `Kind`.
             pub fn kind(self) -> &'static str {
                 match self { $(Self::$variant => $kind,)* }

@@ -48,9 +48,7 @@ impl Fold {
         folded.warnings.iter().for_each(|warning| source.note(warning));
         let (applied, state) = (&folded.applied, folded.state()?);
         match state.view().measure() {
-            Ok(bytes) if self.details => {
-                print_json(&Details { state: state.view().sorted(), bytes, applied })?
-            }
+            Ok(bytes) if self.details => print_json(&Details { state: state.view().sorted(), bytes, applied })?,
             Ok(_) => print_json(&state.view().sorted())?,
             Err(unstorable) => {
                 source.note(format_args!("the state cannot be stored, or printed as JSON: {unstorable}"));

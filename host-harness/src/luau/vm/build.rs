@@ -12,7 +12,7 @@ use std::ffi::c_int;
 use ledger_core::value::{TableView, View};
 use mlua::{Lua, Table, ffi};
 
-use super::layout::{RawValue, Thread};
+use super::layout::RawValue;
 use super::stack::Stack;
 
 /// The most entries of a table whose values wait on the stack.
@@ -195,16 +195,11 @@ impl Builder<'_> {
         Some((shape.nodes, start))
     }
 
-    /// Moves the top value down to just above `height`, and drops what was between.
+    /// Moves the top value down to just above `height`, and drops the others, of which there is at least one.
     #[inline(always)]
     fn keep_only_top(&mut self, height: usize) {
-        // SAFETY: there are values above `height`, and moving one within a stack needs no barrier.
-        unsafe {
-            let thread = self.stack.0.cast::<Thread>();
-            let destination = (*thread).base.add(height);
-            *destination = *(*thread).top.sub(1);
-            (*thread).top = destination.add(1);
-        }
+        self.stack.pop_into(height as c_int + 1);
+        self.stack.truncate(height as c_int + 1);
     }
 }
 

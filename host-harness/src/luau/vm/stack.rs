@@ -112,8 +112,9 @@ impl Stack {
     /// Drops every value above `height`.
     #[inline]
     pub fn truncate(&mut self, height: c_int) {
+        let (thread, height) = (self.0.cast::<Thread>(), height.clamp(0, self.height()));
         // SAFETY: the stack only shrinks.
-        unsafe { ffi::lua_settop(self.0, height.clamp(0, self.height())) }
+        unsafe { (*thread).top = (*thread).base.add(height as usize) }
     }
 
     /// Pushes the value at `position` again.
@@ -125,8 +126,12 @@ impl Stack {
     /// Pops the top value into `position`.
     #[inline]
     pub fn pop_into(&mut self, position: c_int) {
-        // SAFETY: the position is valid, so there is a top.
-        unsafe { ffi::lua_replace(self.0, self.checked(position)) }
+        let (thread, index) = (self.0.cast::<Thread>(), self.checked(position) as usize - 1);
+        // SAFETY: the position is valid, so there is a top. Moving a value within a stack needs no barrier.
+        unsafe {
+            (*thread).top = (*thread).top.sub(1);
+            *(*thread).base.add(index) = *(*thread).top;
+        }
     }
 
     /// Pushes a shallow, writable copy of the table at `position`.
