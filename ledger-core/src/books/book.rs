@@ -14,7 +14,7 @@ use crate::value::{Measure, Packed, View, Writer, table_bytes};
 pub struct Book {
     field: BookField,
     /// `None` when the field is absent.
-    pub(super) contents: Option<Contents>,
+    pub(super) contents: Option<Rc<Contents>>,
 }
 
 #[derive(Clone)]
@@ -40,11 +40,11 @@ enum Timetable {
 }
 
 impl Contents {
-    fn new(value: Packed) -> Self {
+    fn new(value: Packed) -> Rc<Self> {
         let base = Rc::new(Base::new(value));
         let (changes, trail, growth, passed) = Default::default();
         let changes_by_deadline = Timetable::NoneBefore(f64::INFINITY);
-        Self { len: base.table().field_count(), base, changes, changes_by_deadline, trail, growth, passed }
+        Rc::new(Self { len: base.table().field_count(), base, changes, changes_by_deadline, trail, growth, passed })
     }
 
     fn is_changed(&self, key: View<'_>) -> bool {
@@ -129,7 +129,7 @@ impl Book {
             self.contents = None;
         }
         let old = Some(self.get_packed(&key)).filter(|old| !old.is_nil()).map(Packed::from);
-        let contents = self.contents.get_or_insert_with(|| Contents::new(View::EMPTY_TABLE.into()));
+        let contents = Rc::make_mut(self.contents.get_or_insert_with(|| Contents::new(View::EMPTY_TABLE.into())));
         if let Some(old) = old {
             contents.len -= 1;
             contents.growth.count(-1, key.view(), old.view());
@@ -158,7 +158,7 @@ impl Book {
 
     /// The keys of the entries whose deadline is before `time`.
     pub(crate) fn due_before(&mut self, time: f64) -> Vec<Packed> {
-        let Some(contents) = &mut self.contents else { return Vec::new() };
+        let Some(contents) = self.contents.as_mut().map(Rc::make_mut) else { return Vec::new() };
         let mut due = Vec::new();
         let base = contents.base.clone();
         let soonest_first = (contents.passed..).map_while(|rank| base.by_deadline(self.field, rank));

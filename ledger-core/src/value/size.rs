@@ -115,7 +115,7 @@ const ESCAPE_BYTES: [u8; 256] = {
     extra
 };
 
-/// Whether `text` is ASCII that needs no escape, tested eight bytes at a time. It may say no of text under four bytes.
+/// Whether `text` is ASCII that needs no escape, tested eight bytes at a time. It may say no of short text.
 #[inline(always)]
 fn is_plain(text: &[u8]) -> bool {
     const ONES: u64 = u64::MAX / 255;
@@ -127,7 +127,10 @@ fn is_plain(text: &[u8]) -> bool {
         return text.as_chunks().0.iter().chain([last]).all(|chunk| is_plain_word(u64::from_le_bytes(*chunk)));
     }
     let half = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
-    text.first_chunk().zip(text.last_chunk()).is_some_and(|(first, last)| is_plain_word(half(first) << 32 | half(last)))
+    match text.first_chunk().zip(text.last_chunk()) {
+        Some((first, last)) => is_plain_word(half(first) << 32 | half(last)),
+        None => text.iter().all(|byte| byte.is_ascii_alphanumeric()),
+    }
 }
 
 #[derive(Default)]

@@ -117,9 +117,16 @@ impl Writer {
         list: impl IntoIterator<Item = View<'a>>,
         fields: impl IntoIterator<Item = (View<'a>, View<'a>)>,
     ) {
-        let table = self.open_table();
-        let list_len = list.into_iter().map(|item| self.value(item)).count();
-        let field_count = fields.into_iter().map(|(key, value)| (self.value(key), self.value(value))).count();
+        let (table, mut list_len, mut field_count) = (self.open_table(), 0, 0);
+        for item in list {
+            self.value(item);
+            list_len += 1;
+        }
+        for (key, value) in fields {
+            self.value(key);
+            self.value(value);
+            field_count += 1;
+        }
         self.close_table(table, list_len, field_count);
     }
 

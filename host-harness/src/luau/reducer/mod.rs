@@ -16,7 +16,7 @@ use ledger_core::world::reducer::{Batch, BookField, Halt, ImmediateReducer, Repl
 use mlua::{Function, Lua, Table, Value};
 
 use super::guard;
-use super::vm::{Gate, RawValue, Shapes};
+use super::vm::{Gate, RawTable, RawValue, Shapes};
 use export::Export;
 use outline::Tokens;
 
@@ -110,6 +110,9 @@ impl ImmediateReducer for LuauReducer {
 
 /// A copy of a Luau value. What cannot be stored is [`View::Unstorable`] in it.
 pub fn to_packed(lua: &Lua, value: &Value) -> mlua::Result<Packed> {
+    if let Value::Table(table) = value {
+        return Ok(RawTable::read(table, |table| Export::default().finish(RawValue::Table(table), RawValue::Nil)));
+    }
     Gate::of(lua)?.run(value, |stack| Export::default().finish(stack.peek(1), RawValue::Nil)).map(|(packed, ())| packed)
 }
 

@@ -7,7 +7,7 @@
 //! - The structs mirror `lobject.h` and `lstate.h` of the one Luau release that `Cargo.toml` pins, built with three-wide vectors.
 //!   `Stack::agrees_with_layout` checks them against the C API in every new VM.
 //! - A [`RawValue`] borrows the `Stack` it came from, and everything that can allocate, collect or run Luau needs that
-//!   stack mutably. So nothing moves, changes or is freed while one exists.
+//!   stack mutably, or it exists only inside [`RawTable::read`]. So nothing moves, changes or is freed while one exists.
 //! - Nothing is written that needs a write barrier: two flag bytes of any table, and the values of a table that was
 //!   allocated with no collection step since, which the collector has therefore not visited.
 
@@ -221,6 +221,12 @@ impl<'vm> RawString<'vm> {
 }
 
 impl<'vm> RawTable<'vm> {
+    /// What `read` makes of `table`. Being a plain function, it has no way to the VM.
+    pub fn read<T>(table: &mlua::Table, read: fn(RawTable<'_>) -> T) -> T {
+        // SAFETY: the handle keeps the table alive, and the VM does nothing until `read` returns.
+        read(RawTable(unsafe { &*table.to_pointer().cast() }))
+    }
+
     #[inline(always)]
     pub(super) fn array(self) -> &'vm [Value] {
         if self.0.array_len == 0 {
