@@ -263,6 +263,41 @@ fn the_reducer_sees_the_books_of_whichever_state_it_is_given() {
 }
 
 #[test]
+fn named_ops_sent_together_do_what_they_do_one_at_a_time() {
+    let game = core_game(&game(
+        "new.Saw = table.clone(state.Saw or {})
+        table.insert(new.Saw, if op.Kind == 'Alias' then state._Received or {} else table.clone(state._Received or {}))
+        if op.Kind == 'Drop' then new._Received = nil end
+        if op.Kind == 'Rename' then op.Once = 'z' end
+        if op.Kind == 'Refuse' then return nil end",
+    ));
+    let name = || prop::option::weighted(0.6, "[a-p]|[a-p]|[a-p]|[a-p]{0,2}");
+    let time = || prop_oneof![12 => Just(10.0), 2 => Just(2_592_005.0), 1 => Just(6e6)];
+    let op = ("Go|Go|Go|Go|Go|Go|Alias|Drop|Rename|Refuse", name(), prop::option::weighted(0.1, "[a-c]?"), time());
+    let op = op.prop_map(
+        |(kind, once, sticky, at)| json!({"Kind": kind, "Once": once, "TxSticky": sticky, "OnceAt": at, "TxAt": at}),
+    );
+    let names = prop::sample::select(vec![json!(null), json!("odd"), json!({"o:a": 0}), json!({"o:a": 0, "b": true})]);
+    proptest!(seeded(600), |(names in names, ops in vec(op, 1..25))| {
+        let record = Record::parse(&record(json!({"_Received": names}), ops.into())).unwrap();
+        let (mut together, mut singly) = (now(game.start(&record)), now(game.start(&record)));
+        let start = together.state.clone();
+        now(game.run(&mut together, &record.ops));
+        record.ops.chunks(1).for_each(|op| now(game.run(&mut singly, op)));
+        prop_assert_eq!(&together.verdicts, &singly.verdicts);
+        prop_assert_eq!(Value::from(&now(together.state.pack())), Value::from(&now(singly.state.pack())));
+        // The mirror that was lent is still right for the states before and after.
+        let look = ledger_core::record::Op::new(Packed::record([("Id", "look".into()), ("Kind", "Go".into())])).unwrap();
+        for state in [start, together.state] {
+            let after = Value::from(&now(now(game.try_op(&state, &look)).unwrap_or(state).pack()));
+            if let (Value::Table(saw), Value::Table(_)) = (&after["Saw"], &after["_Received"]) {
+                prop_assert_eq!(saw.list().last(), Some(&after["_Received"]));
+            }
+        }
+    });
+}
+
+#[test]
 fn the_engines_agree_on_random_logs() {
     let [native, wasm] = folders(&game(REDUCER));
     let applied = Cell::new(0);

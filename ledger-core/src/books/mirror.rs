@@ -10,6 +10,7 @@ use alloc::vec::Vec;
 use rpds::List;
 
 use super::Book;
+use super::base::Base;
 use crate::value::{Packed, View};
 use crate::world::reducer::Order;
 use crate::world::slots::{Handle, Slots};
@@ -19,6 +20,28 @@ pub struct Mirror {
     /// The trail of the state that it shows.
     trail: List<Packed>,
     pinned: bool,
+}
+
+/// A mirror that the host may patch during a request. Meanwhile no state can be given it.
+pub struct Loan {
+    mirror: Mirror,
+    base: Rc<Base>,
+}
+
+impl Loan {
+    /// The patch from the last book that this was caught up with to `book`, if they come from one stored book.
+    pub fn catch_up(&mut self, book: &Book) -> Option<Packed> {
+        let contents = book.contents.as_ref().filter(|contents| Rc::ptr_eq(&contents.base, &self.base))?;
+        let earlier = core::mem::replace(&mut self.mirror.trail, contents.trail.clone());
+        Some(book.entries_at(&keys_apart(&earlier, &contents.trail)))
+    }
+
+    /// Gives the mirror back, as the host has patched it to show `book`.
+    pub fn end(self, book: &Book) {
+        if let Some(contents) = &book.contents {
+            contents.base.mirror.replace(Some(Mirror { trail: contents.trail.clone(), ..self.mirror }));
+        }
+    }
 }
 
 impl Book {
@@ -42,13 +65,25 @@ impl Book {
         });
         let keys = keys_apart(&mirror.trail, &contents.trail);
         if !keys.is_empty() {
-            let entries = Packed::table([], keys.iter().map(|key| (key.view(), self.get_packed(key))));
+            let entries = self.entries_at(&keys);
             let handle = slots.allocate();
             let (from, into) = (mirror.handle.slot(), handle.slot());
             slots.order(Order::Patch { from, into, entries, links: Vec::new(), in_place: !mirror.pinned });
             *mirror = Mirror { handle, trail: contents.trail.clone(), pinned: false };
         }
         Some(mirror.handle.clone())
+    }
+
+    /// A patch that gives each of `keys` the entry it has here.
+    fn entries_at(&self, keys: &[&Packed]) -> Packed {
+        Packed::table([], keys.iter().map(|key| (key.view(), self.get_packed(key))))
+    }
+
+    /// Takes the mirror, which must be up to date, if it is a table that may be patched in place.
+    pub(crate) fn lend_mirror(&self) -> Option<Loan> {
+        let base = self.contents.as_ref().filter(|_| self.is_table())?.base.clone();
+        let mirror = base.mirror.borrow_mut().take_if(|mirror| !mirror.pinned)?;
+        Some(Loan { mirror, base })
     }
 
     /// Keeps the mirror's present table as it is for good.

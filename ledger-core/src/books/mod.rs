@@ -16,6 +16,7 @@ pub use crate::world::reducer::BookField;
 pub use book::Book;
 pub use bookings::Booking;
 pub use holds::Hold;
+pub(crate) use mirror::Loan;
 pub use names::{BadName, NameEntry, Tag};
 
 /// The three books of one state. Cloning them copies nothing.

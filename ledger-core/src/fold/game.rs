@@ -4,6 +4,7 @@ use alloc::format;
 use alloc::rc::Rc;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::cell::Cell;
 
 use serde::{Deserialize, Serialize};
 
@@ -124,13 +125,15 @@ impl Definition {
 pub struct Game {
     pub(super) definition: Definition,
     pub(super) slots: Slots,
+    /// Whether its host is worth offering sequels to.
+    pub(super) takes_sequels: Cell<bool>,
 }
 
 impl Game {
     /// The game, if its definition is valid. `reducer` must serve no other game.
     pub fn new(definition: Definition, reducer: Rc<dyn Reducer>) -> Result<Self, Error> {
         definition.validate()?;
-        Ok(Self { definition, slots: Slots::new(reducer) })
+        Ok(Self { definition, slots: Slots::new(reducer), takes_sequels: true.into() })
     }
 
     /// Its options.

@@ -5,6 +5,7 @@ mod compact;
 mod descent;
 mod explain;
 mod game;
+mod naming;
 mod run;
 mod start;
 mod state;

@@ -3,14 +3,15 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-use super::verdict::{Interruption, Refusal, Ruling, Verdict, require};
+use super::naming::{Naming, Plan, refuse_known_once};
+use super::verdict::{Interruption, Refusal, Ruling, Verdict};
 use super::{Game, State, booking_rules, transfer_rules};
 use crate::Error;
-use crate::books::{BadName, BookField, Books, Tag};
+use crate::books::BookField;
 use crate::limits::COMPACT_OPS_MAX;
 use crate::record::{BuiltIn, Op, Record};
-use crate::value::{Packed, View, Writer};
-use crate::world::reducer::{Question, Shortcuts, Stop};
+use crate::value::{Packed, View};
+use crate::world::reducer::{Question, Reduced, Shortcuts, Slot, Stop};
 use crate::world::slots::{Handle, unexpected};
 
 /// A fold, finished or under way.
@@ -56,28 +57,6 @@ impl Folded {
     }
 }
 
-/// The name that an applied op is recorded under.
-struct Naming<'a> {
-    key: Packed,
-    time: View<'a>,
-    fingerprint: View<'a>,
-}
-
-impl<'a> Naming<'a> {
-    fn of(op: View<'a>) -> Result<Option<Self>, BadName> {
-        let [sticky, tx_at, terms, once, once_at] = op.get_all(["TxSticky", "TxAt", "TxTerms", "Once", "OnceAt"]);
-        Ok(match (sticky, once) {
-            (View::String(_), _) => Some(Self { key: Tag::Transaction.key(sticky)?, time: tx_at, fingerprint: terms }),
-            (_, View::String(_)) => Some(Self { key: Tag::Once.key(once)?, time: once_at, fingerprint: View::Nil }),
-            _ => None,
-        })
-    }
-
-    fn record(self, books: &mut Books) {
-        books.record_name(self.key, self.time, self.fingerprint);
-    }
-}
-
 impl Game {
     /// The state of `record`, and what became of each of its ops.
     pub async fn fold(&self, record: &Record) -> Result<Folded, Error> {
@@ -108,14 +87,14 @@ impl Game {
         if ops[0].is_parked() {
             folded.verdicts.push(Verdict::Parked);
         } else {
-            let is_plain = |op: &&Op| !op.is_parked() && !op.is_named() && self.rule_for(op).is_none();
-            let together = ops.iter().take(folded.stride).take_while(is_plain).count().max(1);
+            let is_reducers = |op: &&Op| !op.is_parked() && self.rule_for(op).is_none();
+            let together = ops.iter().take(folded.stride).take_while(is_reducers).count().max(1);
             self.step(folded, &ops[..together]).await?;
         }
         Ok(folded.verdicts.len() - before)
     }
 
-    /// Runs one op of any kind, or several plain ones.
+    /// Runs one op of any kind, or several of the reducer's.
     async fn step(&self, folded: &mut Folded, ops: &[Op]) -> Result<(), Error> {
         let op = &ops[0];
         let from_token = folded.state.size.take().and_then(|size| size.token);
@@ -125,7 +104,7 @@ impl Game {
             let ruling = Box::pin(self.reset(&mut folded.state, op)).await;
             return folded.conclude(ruling);
         }
-        if let Err(refusal) = refuse_known_once(&folded.state, op) {
+        if let Err(refusal) = refuse_known_once(&folded.state.books, op) {
             return folded.conclude(Err(refusal));
         }
         match rule {
@@ -153,14 +132,14 @@ impl Game {
     }
 
     async fn run_reducer(&self, folded: &mut Folded, ops: &[Op], from_token: Option<u64>) -> Result<(), Error> {
-        let mut list = Writer::with_capacity(ops.iter().map(|op| op.fields().as_bytes().len()).sum::<usize>() + 16);
-        list.table(ops.iter().map(Op::view), []);
         let from = folded.state.synchronise();
-        let (after, meddled) = (self.slots.allocate(), self.slots.reserve());
+        let plan = Plan::new(&folded.state.books, ops, self.takes_sequels.get());
+        let (ops, (first_run, sequels)) = (plan.ops, plan.lists());
         let may_be_reserved = ops.iter().any(Op::is_reserved);
         let set_back = BookField::ALL.map(|field| !self.lets_stand(&folded.state, field, may_be_reserved));
-        let shortcuts = Shortcuts { set_back, outline: folded.wants_size, from_token };
-        let question = Question::Reduce { from, ops: list.finish(), into: after.slot(), meddled, shortcuts };
+        let shortcuts = Shortcuts { set_back, outline: folded.wants_size, from_token, sequels };
+        let (after, meddled) = (self.slots.allocate(), self.slots.reserve());
+        let question = Question::Reduce { from, ops: first_run, into: after.slot(), meddled, shortcuts };
         let reduced = self.slots.ask_reduced(question).await.inspect_err(|_| {
             folded.state.descent.note(1, 0);
             drop(self.slots.own(meddled));
@@ -168,26 +147,31 @@ impl Game {
         if !matches!(reduced.stop, Some(Stop::Meddled { .. })) {
             self.slots.unreserve(meddled);
         }
-        let plain = reduced.plain as usize;
-        if plain > ops.len() || reduced.stop.is_some() == (plain == ops.len()) {
+        let (plain, is_stopped) = (reduced.plain as usize, reduced.stop.is_some());
+        let is_cut_short = plain < ops.len();
+        let fits_the_plan = if is_stopped { is_cut_short } else { plan.ends().any(|end| end == plain) };
+        if !fits_the_plan {
             return Err(unexpected("a verdict for each op"));
         }
+        if is_cut_short && !is_stopped && !reduced.aliased {
+            self.takes_sequels.set(false);
+        }
+        folded.stride = if is_cut_short { plain + 1 } else { (folded.stride * 2).min(COMPACT_OPS_MAX) };
+        let named = plan.settle(&mut folded.state.books, plain, plain + usize::from(is_stopped));
         if reduced.aliased {
             folded.state.pin_mirrors();
         }
-        if plain > 0 && ops[0].is_named() {
-            let ruling = Naming::of(ops[0].view()).map(|naming| {
-                folded.state.set_root(after);
-                naming.into_iter().for_each(|naming| naming.record(&mut folded.state.books));
-                reduced.outline.into_iter().for_each(|outline| folded.state.measure_with(outline));
-            });
-            return folded.conclude(ruling.map_err(Into::into));
+        if let Err(bad_name) = named {
+            return folded.conclude(Err(bad_name.into()));
         }
         folded.state.set_root(after);
         folded.state.descent.note(plain, plain);
         folded.verdicts.extend(core::iter::repeat_n(Verdict::Applied, plain));
-        folded.stride = if reduced.stop.is_some() { plain + 1 } else { (folded.stride * 2).min(COMPACT_OPS_MAX) };
+        self.take_ending(folded, ops, reduced, meddled).await
+    }
 
+    /// Takes what the host says of the state after the plain ones of `ops`, or of the op that stopped them.
+    async fn take_ending(&self, folded: &mut Folded, ops: &[Op], reduced: Reduced, meddled: Slot) -> Result<(), Error> {
         let (ruling, edited) = match reduced.stop {
             None => {
                 reduced.outline.into_iter().for_each(|outline| folded.state.measure_with(outline));
@@ -195,7 +179,7 @@ impl Game {
             }
             Some(Stop::Refused { failure, op }) => (Err(Refusal::Reducer(failure).into()), op),
             Some(Stop::Meddled { op, books }) => {
-                let as_left = op.as_ref().unwrap_or(ops[plain].fields());
+                let as_left = op.as_ref().unwrap_or(ops[reduced.plain as usize].fields());
                 let result = self.slots.own(meddled);
                 (Box::pin(self.accept_meddling(&mut folded.state, result, as_left.view(), books)).await, op)
             }
@@ -230,10 +214,4 @@ impl Game {
         naming.into_iter().for_each(|naming| naming.record(&mut state.books));
         Ok(())
     }
-}
-
-/// A `TxSticky` is not checked in this way: writers look for it before they park a leg.
-fn refuse_known_once(state: &State, op: &Op) -> Ruling {
-    let once = if op.is_named() { op.get("Once") } else { View::Nil };
-    require(once.as_bytes().is_none() || state.books.look_up(Tag::Once, once)?.is_none(), || Refusal::NameKnown)
 }

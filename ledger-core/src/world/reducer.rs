@@ -98,7 +98,7 @@ pub enum Question {
 }
 
 /// What a host may do in a run of ops to save round trips. It may also ignore these.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shortcuts {
     /// The book fields that it may set back, in a copy of a result. An op that changed only those is then plain.
     pub set_back: [bool; 3],
@@ -109,6 +109,17 @@ pub struct Shortcuts {
     /// That outline may give any table as a [`View::Edited`](crate::value::View::Edited) of the one with a token that was
     /// in its place, provided that both are lists or neither is.
     pub from_token: Option<u64>,
+    /// More of the run. It may go on to each in turn, while every op has been plain and none has aliased anything.
+    pub sequels: Vec<Sequel>,
+}
+
+/// Ops that follow a named one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sequel {
+    /// What to set first in the state's `_Received`, as for [`Order::Patch`], in that very table.
+    pub names: Packed,
+    /// A list of at least one op.
+    pub ops: Packed,
 }
 
 /// How much of a state to copy out.
@@ -145,7 +156,7 @@ pub enum Reply {
 pub struct Reduced {
     /// How many ops were plain: accepted, with the op's own fields and the state's book fields left as they were.
     pub plain: u32,
-    /// What became of the next op, if there was one.
+    /// What became of the next op, if one was begun.
     pub stop: Option<Stop>,
     /// Whether a result held a book, or the state it was given, anywhere but in that book's own field.
     pub aliased: bool,

@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::ffi::c_int;
 
 use ledger_core::value::{Packed, View};
-use ledger_core::world::reducer::{Failure, Halt, Reduced, Slot, Stop};
+use ledger_core::world::reducer::{BookField, Failure, Halt, Reduced, Shortcuts, Slot, Stop};
 
 use super::export::{Export, shallow_view};
 use super::freeze::freeze_counting;
-use super::serve::{pop_into_slot, push_from_shelf, push_slot};
+use super::serve::{patch, pop_into_slot, push_from_shelf, push_slot};
 use super::shelf;
 use crate::luau::guard;
 use crate::luau::vm::{Called, Mark, RawTable, RawValue, Shapes, Stack};
@@ -101,6 +101,14 @@ impl BookFields {
         stack.table(copy).into_iter().for_each(|copy| copy.seal(Mark::DeeplyFrozen));
     }
 
+    /// Changes the `_Received` of the state at `state`, in place.
+    fn patch_names(&self, stack: &mut Stack, state: c_int, entries: &Packed) {
+        stack.push_copy(self.names[BookField::Received as usize]);
+        stack.get(state);
+        stack.thaw(-1);
+        patch(stack, entries, &[]);
+    }
+
     /// Freezes `after`. Gives which book fields it changed, and whether it holds a book, or `before`, anywhere else.
     #[inline(always)]
     fn take_result(&self, stack: &Stack, before: RawTable<'_>, after: RawTable<'_>) -> ([bool; 3], bool) {
@@ -120,7 +128,7 @@ pub fn reduce(
     shapes: &RefCell<Shapes>,
     [from, into, meddled]: [Slot; 3],
     ops: &Packed,
-    may_set_back: [bool; 3],
+    shortcuts: &Shortcuts,
 ) -> Result<Reduced, Halt> {
     with_coroutine(stack, |stack, coroutine| {
         let reducer = push_from_shelf(stack, shelf::REDUCER);
@@ -131,8 +139,15 @@ pub fn reduce(
         let op = state + 1;
         let as_left = |stack: &Stack| Export::default().finish(stack.peek(op), RawValue::Nil);
         let mut reduced = Reduced::default();
-        for given in ops.as_table().list() {
+        let (mut ops, mut sequels) = (ops.as_table().list(), shortcuts.sequels.iter());
+        loop {
             stack.truncate(state);
+            let Some(given) = ops.next() else {
+                let Some(sequel) = sequels.next().filter(|_| !reduced.aliased) else { break };
+                book_fields.patch_names(stack, state, &sequel.names);
+                ops = sequel.ops.as_table().list();
+                continue;
+            };
             stack.push_shaped(given, &mut shapes.borrow_mut(), templates);
             let signature = stack.table(op).map(RawTable::signature);
             guard::restart_clock();
@@ -144,7 +159,9 @@ pub fn reduce(
             let (books, aliased) = book_fields.take_result(stack, before, after);
             reduced.aliased |= aliased;
             let edited = stack.table(op).map(RawTable::signature) != signature;
-            if edited || books.into_iter().zip(may_set_back).any(|(changed, may_set_back)| changed && !may_set_back) {
+            if edited
+                || books.into_iter().zip(shortcuts.set_back).any(|(changed, may_set_back)| changed && !may_set_back)
+            {
                 reduced.stop = Some(Stop::Meddled { op: edited.then(|| as_left(stack)), books });
                 pop_into_slot(stack, meddled);
                 break;

@@ -107,7 +107,7 @@ impl LuauReducer {
                 run::migrate(stack, slot, step).map_or_else(Reply::Failed, |()| Reply::Done)
             }
             Question::Reduce { from, ops, into, meddled, shortcuts } => {
-                let mut reduced = run::reduce(stack, &self.shapes, [from, into, meddled], &ops, shortcuts.set_back)?;
+                let mut reduced = run::reduce(stack, &self.shapes, [from, into, meddled], &ops, &shortcuts)?;
                 if shortcuts.outline && reduced.stop.is_none() {
                     reduced.outline = Some(self.outline(stack, into, Some(from), shortcuts.from_token));
                 }
@@ -149,7 +149,7 @@ impl LuauReducer {
 }
 
 /// Changes the table on top, all of whose entries are deeply frozen, and freezes it without walking them.
-fn patch(stack: &mut Stack, entries: &Packed, links: &[(BookField, Option<Slot>)]) {
+pub fn patch(stack: &mut Stack, entries: &Packed, links: &[(BookField, Option<Slot>)]) {
     let table = stack.height();
     for (key, value) in entries.as_table().fields() {
         stack.push(key);

@@ -16,6 +16,7 @@ export interface Rules {
 }
 
 const DONE: ReducerReply = { tag: "Done" };
+const OUTLINE: Form = { tag: "Outline" };
 
 export class JavaScriptHost implements ReducerHost {
   readonly #rules: Rules;
@@ -114,6 +115,7 @@ export class JavaScriptHost implements ReducerHost {
         );
         slots[question.into] = state;
         slots[question.meddled] = meddled;
+        if (question.shortcuts.outline && !reduced.stop) reduced.outline = this.#export(question.into, OUTLINE);
         return { tag: "Reduced", value: reduced };
       }
       case "Export":

@@ -64,7 +64,10 @@ class Running {
     const [head, enclosed] = this.#collect(this.#vm.call(this.#serve));
     const reply = head as ReducerReply;
     if (reply.tag === "Value") reply.value = enclosed;
-    if (reply.tag === "Reduced" && reply.value.stop && enclosed.length > 0) reply.value.stop.op = enclosed;
+    if (reply.tag === "Reduced" && enclosed.length > 0) {
+      if (reply.value.stop) reply.value.stop.op = enclosed;
+      else reply.value.outline = enclosed;
+    }
     return reply;
   }
 

@@ -117,21 +117,24 @@ function questions.Migrate(question)
 	return if failure then { tag = "Failed", value = failure } else DONE, nil
 end
 
+local function outline(slot: number): Table
+	outlined[slot] = {}
+	return { value = kept(slot), state = true, tokens = tokens, written = outlined[slot] }
+end
+
 function questions.Reduce(question)
 	local report, state, meddled, op = parts.reduce(reducer, kept(question.from), question.ops)
 	slots[question.into], slots[question.meddled] = state, meddled
-	return { tag = "Reduced", value = report }, op and { value = op }
+	local isOutlined = question.shortcuts.outline and not report.stop
+	return { tag = "Reduced", value = report }, if isOutlined then outline(question.into) else op and { value = op }
 end
 
 function questions.Export(question)
-	local form, enclosure: Table = question.form, { value = kept(question.slot), state = true }
-	if form.tag == "Unlike" then
-		enclosure.unlike = kept(form.value)
-	elseif form.tag == "Outline" then
-		enclosure.tokens, enclosure.written = tokens, {}
-		outlined[question.slot] = enclosure.written
+	local form = question.form
+	if form.tag == "Outline" then
+		return VALUE, outline(question.slot)
 	end
-	return VALUE, enclosure
+	return VALUE, { value = kept(question.slot), state = true, unlike = form.tag == "Unlike" and kept(form.value) }
 end
 
 function questions.Pick(question)
