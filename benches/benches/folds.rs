@@ -5,6 +5,7 @@ use benches::scoreboard::Scoreboard;
 use benches::workloads::{NAMES, Workload};
 use host_harness::{Engine, Folder};
 use ledger_core::fold::Guards;
+use ledger_core::record::Record;
 
 /// Ledger 4.0.6's milliseconds to load and to compact each workload.
 const BASELINES: [(f64, f64); 6] =
@@ -21,6 +22,8 @@ fn main() -> Result<(), host_harness::Error> {
             scoreboard.time(&format!("load/{name}/{engine}"), load_ms, || folder.fold(record));
             scoreboard.time(&format!("compact/{name}/{engine}"), compact_ms, || folder.compact(record, Guards::On));
         }
+        // No load can be quicker than this.
+        scoreboard.time(&format!("read/{name}/native"), load_ms, || Record::parse(record));
         if let Some(game) = rust_games::game(name, &workload) {
             let folder = Folder::new(&Engine::native(), &game)?;
             workload.verify(&folder);

@@ -107,7 +107,8 @@ pub struct Shortcuts {
     /// The token of the state in `from`, less its book fields, if it is no list.
     ///
     /// That outline may give any table as a [`View::Edited`](crate::value::View::Edited) of the one with a token that was
-    /// in its place, provided that both are lists or neither is.
+    /// in its place, provided that both are lists or neither is. An edit may leave out a buffer that replaces one of the
+    /// same length.
     pub from_token: Option<u64>,
     /// More of the run. It may go on to each in turn, while every op has been plain and none has aliased anything.
     pub sequels: Vec<Sequel>,

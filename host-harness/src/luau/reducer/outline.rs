@@ -65,7 +65,7 @@ impl<'vm> Changes<'vm> {
         let is_list = original.is_dense_list() && copy.is_dense_list();
         let (mut entries, changes_max) = (Vec::new(), 8 + copy.capacity() / 4);
         let mut note = |key, before: RawValue<'vm>, after| {
-            entries.extend((!before.is(after)).then_some((key, before, after)));
+            entries.extend((!is_alike(before, after)).then_some((key, before, after)));
             (entries.len() <= changes_max).then_some(())
         };
         if is_list {
@@ -84,6 +84,15 @@ impl<'vm> Changes<'vm> {
             return None;
         }
         Some(Self { is_list, entries })
+    }
+}
+
+/// Whether an edit may leave out that one value took the place of the other.
+#[inline]
+fn is_alike(before: RawValue<'_>, after: RawValue<'_>) -> bool {
+    match (before, after) {
+        (RawValue::Buffer(before), RawValue::Buffer(after)) => before.len() == after.len(),
+        _ => before == after,
     }
 }
 

@@ -25,18 +25,6 @@ fn unlike<'vm, T>(left: &'vm [T], right: &'vm [T]) -> impl Iterator<Item = [Opti
     })
 }
 
-impl RawValue<'_> {
-    /// Whether the two are one value. Unlike `==`, it tells equal buffers apart, and never reads them.
-    #[inline]
-    pub fn is(self, other: Self) -> bool {
-        if let (Self::Buffer(ours), Self::Buffer(theirs)) = (self, other) {
-            ptr::eq(ours, theirs)
-        } else {
-            self == other
-        }
-    }
-}
-
 impl<'vm> RawTable<'vm> {
     /// How many entries it has room for.
     pub fn capacity(self) -> usize {
