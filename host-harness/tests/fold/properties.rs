@@ -298,6 +298,21 @@ fn named_ops_sent_together_do_what_they_do_one_at_a_time() {
 }
 
 #[test]
+fn names_that_an_op_kept_stay_as_they_were_when_its_own_name_sweeps_them_all() {
+    let game = core_game(&game("if op.Kind == 'Alias' then new.Kept = state._Received end"));
+    let ops = json!([
+        {"Kind": "Alias", "Once": "late", "OnceAt": 6e6},
+        {"Kind": "Go", "Once": "b", "OnceAt": 10},
+        {"Kind": "Go"},
+    ]);
+    let record = Record::parse(&record(json!({"_Received": {"o:a": 0}}), ops)).unwrap();
+    let mut sibling = now(game.start(&record));
+    let kept = now(game.try_op(&sibling.state, &record.ops[0])).unwrap();
+    now(game.run(&mut sibling, &record.ops[1..]));
+    assert_eq!(json!(now(kept.pack()).view().get("Kept")), json!({"o:a": 0}));
+}
+
+#[test]
 fn the_engines_agree_on_random_logs() {
     let [native, wasm] = folders(&game(REDUCER));
     let applied = Cell::new(0);

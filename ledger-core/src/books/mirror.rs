@@ -9,8 +9,8 @@ use alloc::vec::Vec;
 
 use rpds::List;
 
-use super::Book;
 use super::base::Base;
+use super::{Book, Books};
 use crate::value::{Packed, View};
 use crate::world::reducer::Order;
 use crate::world::slots::{Handle, Slots};
@@ -86,13 +86,6 @@ impl Book {
         Some(Loan { mirror, base })
     }
 
-    /// Keeps the mirror's present table as it is for good.
-    pub(crate) fn pin_mirror(&self) {
-        if let Some(contents) = &self.contents {
-            contents.base.mirror.borrow_mut().iter_mut().for_each(|mirror| mirror.pinned = true);
-        }
-    }
-
     /// This book, cut down to the entries that may differ in `other`.
     pub(crate) fn unlike(&self, other: &Self) -> Packed {
         match (&self.contents, &other.contents) {
@@ -104,6 +97,15 @@ impl Book {
                 Packed::table([], entries.filter(|(_, entry)| *entry != View::Nil))
             }
             _ => self.pack(),
+        }
+    }
+}
+
+impl Books {
+    /// Keeps each mirror's present table as it is for good.
+    pub(crate) fn pin_mirrors(&self) {
+        for contents in self.0.iter().filter_map(|book| book.contents.as_ref()) {
+            contents.base.mirror.borrow_mut().iter_mut().for_each(|mirror| mirror.pinned = true);
         }
     }
 }

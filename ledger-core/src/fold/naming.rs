@@ -6,7 +6,7 @@ use super::verdict::{Refusal, Ruling, require};
 use crate::books::{BadName, BookField, Books, Loan, Tag};
 use crate::record::Op;
 use crate::value::{Packed, View, Writer};
-use crate::world::reducer::Sequel;
+use crate::world::reducer::{Reduced, Sequel};
 
 /// The name that an applied op is recorded under.
 pub struct Naming<'a> {
@@ -104,8 +104,10 @@ impl<'a> Plan<'a> {
         (list_of(&self.ops[..self.ends().next().unwrap_or_default()]), sequels.collect())
     }
 
-    /// Brings `books` past the ops that `applied`, given how many the host `began`, and takes the mirror back.
-    pub fn settle(self, books: &mut Books, applied: usize, began: usize) -> Result<(), BadName> {
+    /// Brings `books` past the plain ops, takes the mirror back, and pins the mirrors if the reducer aliased one.
+    pub fn settle(self, books: &mut Books, reduced: &Reduced) -> Result<(), BadName> {
+        let applied = reduced.plain as usize;
+        let began = applied + usize::from(reduced.stop.is_some());
         let passed = self.breaks.iter().map(|(position, _)| *position).take_while(|position| *position < began);
         let (mirrored, rest) = self.ops[..applied].split_at(passed.last().unwrap_or(0));
         match self.ahead.filter(|_| self.breaks.last().is_some_and(|(last, _)| *last == mirrored.len())) {
@@ -113,6 +115,10 @@ impl<'a> Plan<'a> {
             None => record_names(books, mirrored)?,
         }
         self.loan.into_iter().for_each(|loan| loan.end(&books[BookField::Received]));
+        // Before the last name, whose sweep may start a new book and leave the mirror to other states.
+        if reduced.aliased {
+            books.pin_mirrors();
+        }
         record_names(books, rest)
     }
 }

@@ -157,11 +157,7 @@ impl Game {
             self.takes_sequels.set(false);
         }
         folded.stride = if is_cut_short { plain + 1 } else { (folded.stride * 2).min(COMPACT_OPS_MAX) };
-        let named = plan.settle(&mut folded.state.books, plain, plain + usize::from(is_stopped));
-        if reduced.aliased {
-            folded.state.pin_mirrors();
-        }
-        if let Err(bad_name) = named {
+        if let Err(bad_name) = plan.settle(&mut folded.state.books, &reduced) {
             return folded.conclude(Err(bad_name.into()));
         }
         folded.state.set_root(after);

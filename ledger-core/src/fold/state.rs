@@ -140,14 +140,10 @@ impl State {
         self.root.slot()
     }
 
-    pub(super) fn pin_mirrors(&self) {
-        BookField::ALL.into_iter().for_each(|field| self.books[field].pin_mirror());
-    }
-
     /// Has the host make the whole state one table, to hand to a caller.
     pub async fn show(&mut self) -> Result<Shown, Error> {
         self.synchronise();
-        self.pin_mirrors();
+        self.books.pin_mirrors();
         self.root.slots().flush().await?;
         Ok(Shown(self.root.clone()))
     }
