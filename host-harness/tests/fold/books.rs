@@ -45,6 +45,14 @@ fn iterating_a_book_gives_what_is_left_after_a_sweep() {
 }
 
 #[test]
+fn a_book_that_is_returned_as_the_state_keeps_what_it_held_then() {
+    let game = game("if op.Kind == 'Become' then op.Edited = true return state._Received end");
+    let ops = json!([named("Become", "a"), {"Kind": "Pass"}]);
+    let after = json!({"o:old": NOW, "_Received": {"o:old": NOW, "o:a": NOW}});
+    assert_eq!(state(&game, &record(json!({"_Received": {"o:old": NOW}}), ops)), after);
+}
+
+#[test]
 fn a_book_that_was_cloned_or_aliased_keeps_what_it_held_then() {
     let ops = json!([named("Pass", "a"), named("Keep", "b"), named("Pass", "c"), named("Pass", "d")]);
     let then = json!({"o:old": NOW, "o:a": NOW});

@@ -159,7 +159,7 @@ pub struct Reduced {
     pub plain: u32,
     /// What became of the next op, if one was begun.
     pub stop: Option<Stop>,
-    /// Whether a result held a book, or the state it was given, anywhere but in that book's own field.
+    /// Whether a result was a book, or held a book or the state it was given anywhere but in that book's own field.
     pub aliased: bool,
     /// The [`Form::Outline`] of the last result, if that [shortcut](Shortcuts::outline) was taken.
     pub outline: Option<Packed>,

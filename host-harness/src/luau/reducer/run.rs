@@ -109,7 +109,7 @@ impl BookFields {
         patch(stack, entries, &[]);
     }
 
-    /// Freezes `after`. Gives which book fields it changed, and whether it holds a book, or `before`, anywhere else.
+    /// Freezes `after`. Gives which book fields it changed, and whether it is a book, or holds one or `before` elsewhere.
     #[inline(always)]
     fn take_result(&self, stack: &Stack, before: RawTable<'_>, after: RawTable<'_>) -> ([bool; 3], bool) {
         let (mut changed, mut in_own_field) = ([false; 3], 0);
@@ -119,7 +119,7 @@ impl BookFields {
         }
         let [received, held, booked] = self.addresses;
         let watched = (self.addresses != [0; 3]).then(|| [received, held, booked, before.address()]);
-        (changed, freeze_counting(after, watched) > in_own_field)
+        (changed, freeze_counting(after, watched) > in_own_field || self.addresses.contains(&after.address()))
     }
 }
 
