@@ -34,10 +34,10 @@ pub const EXPANDED_BYTES_MAX: u64 = 16 * MIB;
 pub const PACKED_BYTES_MAX: u64 = 128 * MIB;
 /// An explanation gives a changed string or buffer whole if it is no longer than one op's share of this.
 pub const EXPLAINED_WHOLE_BYTES: u64 = 16 * MIB;
-/// All the changes of one explanation.
+/// The changes that one explanation gives in full. Later ones are summed up by field.
 pub const EXPLAINED_BYTES_MAX: u64 = 64 * MIB;
 
-// Ops that each change one long value must be explained, though each keeps its value from before and after.
+// Ops that each change one long value must be explained in full, though each keeps its value from before and after.
 const _: () = assert!(2 * EXPLAINED_WHOLE_BYTES < EXPLAINED_BYTES_MAX);
 // Whatever a datastore can hold, we can read: a record adds two levels to an op, and an Open Cloud entry one more.
 const _: () = assert!(TEXT_BYTES_MAX > STORED_BYTES_MAX as u64);

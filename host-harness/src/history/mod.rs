@@ -220,11 +220,13 @@ fn state_after(folder: &Folder, record: &Record, explanation: &Explanation, coun
     }
 }
 
-/// Whether `change` is at `path`, inside it, or replaces a table around it with one that differs there.
+/// Whether `change` is at `path`, inside it, or replaces a table around it with one that may differ there.
 fn touches(change: &Change, path: &StatePath) -> bool {
     let nest = |inner: Packed, step: &String| Packed::record([(step.as_str(), inner.view())]);
     let [before, after] = [&change.before, &change.after].map(|side| change.path.iter().rfold(side.clone(), nest));
-    path.covers(&change.path) || path.find(before.view()) != path.find(after.view())
+    path.covers(&change.path)
+        || change.is_summary() && path.passes_through(&change.path)
+        || path.find(before.view()) != path.find(after.view())
 }
 
 /// When the key that holds `entry` was erased, if it still has its tombstone.

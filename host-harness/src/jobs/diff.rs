@@ -214,5 +214,6 @@ fn effects_differ(stories: [&OpStory; 2], counts: impl Fn(&[String]) -> bool) ->
             }
             _ => false,
         };
-    old.len() != new.len() || old.iter().zip(&new).any(differs)
+    let is_known = !old.iter().chain(&new).any(|change| change.is_summary());
+    is_known && (old.len() != new.len() || old.iter().zip(&new).any(differs))
 }

@@ -11,7 +11,7 @@ use super::remote::Reading;
 use super::scratch::Scratch;
 use super::source::{NOT_COPIED, Stored, Values};
 use super::{JobError, Progress, Source};
-use crate::input::Items;
+use crate::input::{Item, Items};
 
 fn open(path: &Path) -> Result<Box<dyn Read + Send>, JobError> {
     let cannot = |cause: &dyn std::fmt::Display| JobError::Misuse(format!("cannot open {path:?}: {cause}"));
@@ -25,7 +25,9 @@ fn open(path: &Path) -> Result<Box<dyn Read + Send>, JobError> {
 
 /// The values of a dump. One that has no key of its own is named by its place, as in `#12:1`, which no key can be.
 pub(super) fn scan<'a>(path: &Path, stage: &str, progress: &'a dyn Progress) -> Result<Values<'a>, JobError> {
-    let items = Items::new(open(path)?);
+    // In a dump, an array with nothing in it is a list of no entries, and not an empty record.
+    let is_empty_list = |item: &Item| item.origin.id.is_none() && serde_json::from_str::<[(); 0]>(&item.text).is_ok();
+    let items = Items::new(open(path)?).filter(move |item| !item.as_ref().is_ok_and(is_empty_list));
     let file_bytes = path.metadata().ok().filter(Metadata::is_file).map(|file| file.len());
     progress.begin(stage, file_bytes);
     let keys = Scratch::new()?;

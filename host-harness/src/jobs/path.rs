@@ -60,8 +60,12 @@ impl StatePath {
 
     /// Whether `path` is one of its places, or is inside one.
     pub fn covers(&self, path: &[String]) -> bool {
-        let fits = |(step, key): (&Step, &String)| !matches!(step, Step::Named(name) if name != key);
-        self.steps.len() <= path.len() && self.steps.iter().zip(path).all(fits)
+        self.steps.len() <= path.len() && self.passes_through(path)
+    }
+
+    /// Whether it agrees with `path` for as far as both go.
+    pub fn passes_through(&self, path: &[String]) -> bool {
+        self.steps.iter().zip(path).all(|(step, key)| !matches!(step, Step::Named(name) if name != key))
     }
 }
 

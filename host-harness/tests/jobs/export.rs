@@ -106,3 +106,10 @@ fn a_reader_that_has_had_enough_gets_no_error_message() {
     let output = desk.command("export dump.jsonl --engine native").stdout(writer).output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(2), Vec::new()));
 }
+
+#[test]
+fn a_dump_that_is_an_empty_array_has_no_records() {
+    let desk = Desk::new();
+    desk.write("dump.json", "[ ]\r\n");
+    assert_eq!(desk.run("export dump.json").out, "");
+}

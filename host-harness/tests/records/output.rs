@@ -109,8 +109,10 @@ fn a_long_value_that_many_ops_change_is_given_by_its_length_and_digest() {
 }
 
 #[test]
-fn changes_past_the_limit_are_refused_by_name() {
-    let ran = explain_ops(100, "if state.Pages then {} else { Pages = { string.rep('x', 1000000) } }", "");
-    assert_eq!(ran.code, 1);
-    assert_has(&ran.err, &["limit of 64 MB for explaining"]);
+fn changes_past_the_limit_are_summed_up_by_field() {
+    let pages = "if state.Pages then { Last = op.Id } else { Last = op.Id, Pages = { string.rep('x', 1000000) } }";
+    let ran = explain_ops(100, pages, "");
+    assert_eq!(ran.code, 0);
+    let last_op = ran.out.split("  100  ").nth(1).unwrap();
+    assert_has(last_op, &["Last: \"", "Pages: <a value that changes in 1 place, digest "]);
 }

@@ -1,16 +1,16 @@
 //! A fold taken one op at a time, for a person to read.
 
-use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
+use super::allowance::Allowance;
 use super::{Game, Guards, HeldBack, Obstacle, State, Verdict, Warning};
 use crate::Error;
-use crate::limits::{EXPLAINED_BYTES_MAX, EXPLAINED_WHOLE_BYTES, HOLD_DELIVERY, HOLD_REFUND};
+use crate::limits::{HOLD_DELIVERY, HOLD_REFUND};
 use crate::record::Record;
-use crate::value::{Change, Packed, Unstorable, View, diff, fingerprint};
+use crate::value::{Change, Packed, Unstorable, diff};
 
 /// All that there is to say about a record.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,7 +51,8 @@ pub struct OpStory {
     /// What became of it.
     pub verdict: Verdict,
     /// What it changed. Writes into a buffer of the state are not seen. A string or buffer that is too long to keep
-    /// for every op is a [`View::Unstorable`] that gives its length and digest.
+    /// for every op is a [`View::Unstorable`](crate::value::View::Unstorable) that gives its length and digest. Once
+    /// the ops have changed very much, a change may be a [summary](Change::is_summary).
     pub changes: Vec<Change>,
 }
 
@@ -89,47 +90,6 @@ pub struct BookingSummary {
     pub lapses_at: Option<f64>,
 }
 
-/// Keeps an explanation from growing as its ops times its state.
-struct Allowance {
-    /// It depends on the record alone, so that two runs or two builds shorten the same values.
-    whole_bytes_max: u64,
-    bytes_left: u64,
-}
-
-impl Allowance {
-    /// About what a change costs apart from its path and its values.
-    const CHANGE_BYTES: usize = 64;
-    /// A description of anything shorter would save little.
-    const WHOLE_BYTES_MIN: u64 = 256;
-
-    fn new(op_count: usize) -> Self {
-        let share = EXPLAINED_WHOLE_BYTES / op_count.max(1) as u64;
-        Self { whole_bytes_max: share.max(Self::WHOLE_BYTES_MIN), bytes_left: EXPLAINED_BYTES_MAX }
-    }
-
-    fn admit(&mut self, Change { path, before, after }: &mut Change) -> Result<(), Error> {
-        self.shorten(before);
-        self.shorten(after);
-        let path_bytes: usize = path.iter().map(String::len).sum();
-        let bytes = Self::CHANGE_BYTES + path_bytes + before.as_bytes().len() + after.as_bytes().len();
-        self.bytes_left = self.bytes_left.checked_sub(bytes as u64).ok_or_else(|| {
-            let limit = EXPLAINED_BYTES_MAX >> 20;
-            Error::Halted(format!("the changes that the ops make pass the limit of {limit} MB for explaining a record"))
-        })?;
-        Ok(())
-    }
-
-    /// Tables stay whole, since later changes can lie inside them.
-    fn shorten(&self, value: &mut Packed) {
-        if let View::String(contents) | View::Buffer(contents) = value.view()
-            && contents.len() as u64 > self.whole_bytes_max
-        {
-            let (kind, digest) = (value.view().describe(), fingerprint::of_text(contents));
-            *value = View::Unstorable(format!("{kind} of {} bytes, digest {digest}", contents.len()).as_bytes()).into();
-        }
-    }
-}
-
 impl Game {
     /// Folds `record`, noting what each op changes, and tries a compaction.
     pub async fn explain(&self, record: &Record) -> Result<Explanation, Error> {
@@ -141,11 +101,8 @@ impl Game {
             let before = folded.state.clone();
             self.advance(&mut folded, &record.ops[position..=position]).await?;
             let verdict = folded.verdicts[position].clone();
-            let mut changes =
-                if verdict.is_applied() { folded.state.changes_since(&before).await? } else { Vec::new() };
-            changes.iter_mut().try_for_each(|change| allowance.admit(change))?;
-            changes.shrink_to_fit();
-            ops.push(OpStory { op: op.fields().clone(), verdict, changes });
+            let changes = if verdict.is_applied() { folded.state.changes_since(&before).await? } else { Vec::new() };
+            ops.push(OpStory { op: op.fields().clone(), verdict, changes: allowance.admit(changes) });
         }
         let state = folded.state.pack().await?;
         let mut field_bytes: Vec<_> =

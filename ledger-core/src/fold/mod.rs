@@ -1,5 +1,6 @@
 //! From a record to the game's state, and from a long log to a new snapshot. Nothing here reads a clock.
 
+mod allowance;
 mod booking_rules;
 mod compact;
 mod descent;

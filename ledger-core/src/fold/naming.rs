@@ -64,7 +64,10 @@ impl<'a> Plan<'a> {
     /// `takes_sequels`, a named op is the last. The mirrors of `books` must be up to date.
     pub fn new(books: &Books, ops: &'a [Op], takes_sequels: bool) -> Self {
         let mut plan = Self { ops, ..Self::default() };
-        for (position, op) in ops.iter().enumerate().filter(|(_, op)| op.is_named() && ops.len() > 1) {
+        if ops.len() == 1 {
+            return plan;
+        }
+        for (position, op) in ops.iter().enumerate().filter(|(_, op)| op.is_named()) {
             let is_new = position == 0 || refuse_known_once(plan.ahead.as_ref().unwrap_or(books), op).is_ok();
             let Some(naming) = Naming::of(op.view()).ok().flatten().filter(|_| is_new) else {
                 // A break with no op after it would patch the mirror for nothing.

@@ -1,10 +1,13 @@
 import type { Explanation } from "../src/generated/messages.ts";
+import { Unstorable } from "../src/value.ts";
 import { unpack } from "../src/wire/unpack.ts";
 import { entriesOf, type Path } from "./tree.ts";
 
 /** `table` with `value` at `path`. Tables on the way become maps, once, and are then changed in place. */
 function assign(table: unknown, [key, ...rest]: Path, value: unknown): unknown {
   if (key === undefined) return value;
+  // A summary stands for all that is inside it.
+  if (table instanceof Unstorable) return table;
   const map = table instanceof Map ? (table as Map<string, unknown>) : new Map(entriesOf(table));
   const assigned = assign(map.get(key), rest, value);
   if (assigned === undefined) map.delete(key);

@@ -15,7 +15,7 @@ use crate::luau::vm::{Called, Mark, RawTable, RawValue, Shapes, Stack};
 
 const NOT_A_TABLE: &str = "the state is not a table";
 
-/// Runs `work` with the position of the spare coroutine.
+/// Runs `work` with the position of the spare coroutine. A nested call finds that busy, and makes another.
 fn with_coroutine<T>(stack: &mut Stack, work: impl FnOnce(&mut Stack, c_int) -> T) -> T {
     let coroutine = push_from_shelf(stack, shelf::COROUTINE);
     let output = work(stack, coroutine);
