@@ -191,3 +191,22 @@ fn autosave_writes_each_30_seconds_and_when_idle_reads_each_120() {
     assert!((30.0..=60.0).contains(&times[0]));
     assert_eq!(gaps, [30.0, 30.0, 30.0, 120.0, 120.0, 120.0]);
 }
+
+#[test]
+fn an_unloaded_session_lets_go_of_its_state_before_its_next_autosave() {
+    let (world, kept) = (World::new(), Rc::<str>::from("a long story"));
+    let story = kept.clone();
+    let game = Game::rust(definition(Keys::Player), move |state: &Table, _: &Table| {
+        let mut next = state.clone();
+        next.set("Story", ledger_core::value::Value::String(story.clone()));
+        Some(next)
+    });
+    let store = world.server().open(&game.unwrap()).unwrap();
+    let holders = Rc::strong_count(&kept);
+    apply(&world.session(&store), "Tell", Table::default());
+    assert!(Rc::strong_count(&kept) > holders);
+    world.ok(store.unload(1));
+    // A state is released with the next request to its reducer.
+    world.ok(store.peek(2));
+    assert_eq!(Rc::strong_count(&kept), holders);
+}

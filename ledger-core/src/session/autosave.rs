@@ -2,6 +2,8 @@
 
 use alloc::format;
 
+use futures_util::future::abortable;
+
 use super::Session;
 use super::sync::Extra;
 use crate::limits::{AUTOSAVE_BUDGET_MIN, AUTOSAVE_IDLE_TURNS, AUTOSAVE_INTERVAL, AUTOSAVE_URGENT_OPS};
@@ -12,21 +14,39 @@ impl Session {
     ///
     /// DIFFERS: Ledger 4.0.6 stops at the unload, so a last save that fails loses its ops.
     pub(super) async fn autosave(&self) {
-        let server = self.0.store.server();
-        server.sleep(AUTOSAVE_INTERVAL * (1.0 + server.jitter())).await;
+        self.pause(AUTOSAVE_INTERVAL * (1.0 + self.0.store.server().jitter())).await;
         let mut idle_turns = 0;
-        while self.0.listed.get() || self.has_unsaved_ops() {
+        while !self.is_over() {
             if !self.0.closed.get() || self.has_unsaved_ops() {
                 self.take_turn(&mut idle_turns).await;
             }
-            server.sleep(AUTOSAVE_INTERVAL).await;
+            self.pause(AUTOSAVE_INTERVAL).await;
         }
         if self.0.observed.take().is_some() {
             (self.0.push)(self.0.id, None);
         }
     }
 
-    pub(super) fn has_unsaved_ops(&self) -> bool {
+    async fn pause(&self, seconds: f64) {
+        let (sleep, alarm) = abortable(self.0.store.server().sleep(seconds));
+        self.0.alarm.set(Some(alarm));
+        self.wake_if_over();
+        _ = sleep.await;
+    }
+
+    /// Ends the timer now if nothing needs it, since it keeps the whole state in memory.
+    pub(super) fn wake_if_over(&self) {
+        if self.is_over() && self.0.observed.get().is_none() {
+            self.0.alarm.take().into_iter().for_each(|alarm| alarm.abort());
+        }
+    }
+
+    /// Whether it is unloaded, and has nothing left that can be saved.
+    pub(super) fn is_over(&self) -> bool {
+        !self.0.listed.get() && !self.has_unsaved_ops()
+    }
+
+    fn has_unsaved_ops(&self) -> bool {
         !self.0.outranked.get() && !self.0.live.borrow().queue.is_empty()
     }
 

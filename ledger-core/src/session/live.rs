@@ -6,6 +6,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
 
+use futures_util::future::AbortHandle;
+
 use super::{SessionCall, SessionId};
 use crate::Error;
 use crate::fold::{Shown, State};
@@ -35,6 +37,8 @@ pub(super) struct Shared {
     pub outranked: Cell<bool>,
     pub observed: Cell<Option<Delivery>>,
     pub push: Push,
+    /// Cuts the wait for the next autosave short.
+    pub alarm: Cell<Option<AbortHandle>>,
 }
 
 pub(super) struct Live {

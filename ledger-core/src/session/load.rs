@@ -43,9 +43,9 @@ impl Session {
     pub(super) async fn load(work: &Work, key: String, id: SessionId, push: Push) -> Step<Self> {
         let (record, outlook) = work.catch_up(&mut work.access(&key), None).await?;
         let (store, fence, live) = (work.store.clone(), record.erased, Live::new(outlook, Stored::of(&record)).into());
-        let (closed, outranked, observed) = Default::default();
+        let (closed, outranked, observed, alarm) = Default::default();
         let listed = Cell::new(true);
-        Ok(Self(Rc::new(Shared { id, store, key, fence, live, closed, listed, outranked, observed, push })))
+        Ok(Self(Rc::new(Shared { id, store, key, fence, live, closed, listed, outranked, observed, push, alarm })))
     }
 
     /// Starts finishing the transfers that the key has set aside.

@@ -138,12 +138,15 @@ impl Sessions {
 
     /// Closes the `chosen` sessions now, and saves them side by side. The answer is that of the first that fails.
     fn release(&self, chosen: impl Fn(&Session) -> bool) -> Answering {
-        let is_over = |session: &Session| !session.0.listed.get() && !session.has_unsaved_ops();
         let running = self.0.running.borrow();
-        let saves = running.values().filter(|session| chosen(session) && !is_over(session)).cloned().map(|session| {
+        let saves = running.values().filter(|session| chosen(session) && !session.is_over()).cloned().map(|session| {
             session.0.listed.set(false);
             session.0.closed.set(true);
-            session.saving_work().run(async move |work| session.release(work).await)
+            session.saving_work().run(async move |work| {
+                let released = session.release(work).await;
+                session.wake_if_over();
+                released
+            })
         });
         let saves = join_all(saves.collect::<Vec<_>>());
         Box::pin(async move {
