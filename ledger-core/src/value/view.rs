@@ -205,7 +205,7 @@ impl<'a> TableView<'a> {
 
     /// Whether any item or field's value passes `test`.
     #[inline(always)]
-    pub(crate) fn any_value(self, test: impl Fn(View<'a>) -> bool) -> bool {
+    pub fn any_value(self, test: impl Fn(View<'a>) -> bool) -> bool {
         self.list().any(&test) || self.fields().any(|(_, value)| test(value))
     }
 

@@ -69,27 +69,32 @@ pub fn migrate(stack: &mut Stack, slot: Slot, step: u32) -> Result<(), Failure> 
     })
 }
 
+#[inline(always)]
+fn book_names(stack: &Stack) -> [RawValue<'_>; 3] {
+    let shelf = stack.table(shelf::POSITION).expect("the shelf is at the bottom of the stack");
+    shelf::BOOKS.map(|index| shelf.item(index))
+}
+
 /// The book fields of the state that a run starts from. Every plain op leaves them as they are.
 struct BookFields {
-    names: [c_int; 3],
     identities: [u64; 3],
     /// Of those that are tables, and otherwise 0.
     addresses: [usize; 3],
 }
 
 impl BookFields {
-    fn of(stack: &Stack, state: RawTable<'_>, names: [c_int; 3]) -> Self {
-        let books = names.map(|name| state.get(stack.peek(name)));
+    fn of(stack: &Stack, state: RawTable<'_>) -> Self {
+        let books = book_names(stack).map(|name| state.get(name));
         let addresses = books.map(|book| book.as_table().map_or(0, RawTable::address));
-        Self { names, identities: books.map(RawValue::identity), addresses }
+        Self { identities: books.map(RawValue::identity), addresses }
     }
 
     /// Pushes a frozen copy of the frozen result on top, with the book fields of the state at `before`.
-    fn set_back(&self, stack: &mut Stack, before: c_int) {
+    fn set_back(stack: &mut Stack, before: c_int) {
         stack.push_clone(-1);
         let copy = stack.height();
-        for name in self.names {
-            stack.push_copy(name);
+        for index in shelf::BOOKS {
+            let name = push_from_shelf(stack, index);
             stack.push_copy(name);
             stack.get(before);
             // Setting an absent key to nil would still make room for it.
@@ -102,8 +107,8 @@ impl BookFields {
     }
 
     /// Changes the `_Received` of the state at `state`, in place.
-    fn patch_names(&self, stack: &mut Stack, state: c_int, entries: &Packed) {
-        stack.push_copy(self.names[BookField::Received as usize]);
+    fn patch_names(stack: &mut Stack, state: c_int, entries: &Packed) {
+        push_from_shelf(stack, shelf::BOOKS[BookField::Received as usize]);
         stack.get(state);
         stack.thaw(-1);
         patch(stack, entries, &[]);
@@ -113,8 +118,8 @@ impl BookFields {
     #[inline(always)]
     fn take_result(&self, stack: &Stack, before: RawTable<'_>, after: RawTable<'_>) -> ([bool; 3], bool) {
         let (mut changed, mut in_own_field) = ([false; 3], 0);
-        for (index, changed) in changed.iter_mut().enumerate() {
-            *changed = after.get(stack.peek(self.names[index])).identity() != self.identities[index];
+        for (index, (changed, name)) in changed.iter_mut().zip(book_names(stack)).enumerate() {
+            *changed = after.get(name).identity() != self.identities[index];
             in_own_field += usize::from(!*changed && self.addresses[index] != 0);
         }
         let [received, held, booked] = self.addresses;
@@ -132,10 +137,9 @@ pub fn reduce(
 ) -> Result<Reduced, Halt> {
     with_coroutine(stack, |stack, coroutine| {
         let reducer = push_from_shelf(stack, shelf::REDUCER);
-        let book_names = shelf::BOOKS.map(|index| push_from_shelf(stack, index));
         let templates = push_from_shelf(stack, shelf::TEMPLATES);
         let state = push_slot(stack, from);
-        let book_fields = BookFields::of(stack, stack.table(state).ok_or(NOT_A_TABLE)?, book_names);
+        let book_fields = BookFields::of(stack, stack.table(state).ok_or(NOT_A_TABLE)?);
         let op = state + 1;
         let as_left = |stack: &Stack| Export::default().finish(stack.peek(op), RawValue::Nil);
         let mut reduced = Reduced::default();
@@ -144,7 +148,7 @@ pub fn reduce(
             stack.truncate(state);
             let Some(given) = ops.next() else {
                 let Some(sequel) = sequels.next().filter(|_| !reduced.aliased) else { break };
-                book_fields.patch_names(stack, state, &sequel.names);
+                BookFields::patch_names(stack, state, &sequel.names);
                 ops = sequel.ops.as_table().list();
                 continue;
             };
@@ -167,7 +171,7 @@ pub fn reduce(
                 break;
             }
             if books.contains(&true) {
-                book_fields.set_back(stack, state);
+                BookFields::set_back(stack, state);
             }
             stack.pop_into(state);
             reduced.plain += 1;

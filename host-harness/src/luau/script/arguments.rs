@@ -27,12 +27,16 @@ pub fn key(value: &Value) -> Result<Key, Error> {
     }
 }
 
+fn has_unstorable(value: View<'_>) -> bool {
+    matches!(value, View::Unstorable(_)) || value.as_table().is_some_and(|table| table.any_value(has_unstorable))
+}
+
 /// A copy of an op or its fields, which as in Ledger leaves metatables behind.
 #[inline]
 fn packed(binding: &Shared, value: &Value) -> Result<Packed, Error> {
     let (server, lua) = (&binding.server, binding.server.lua());
     let packed = to_packed(lua, value).map_err(thrown)?;
-    if value.is_nil() || packed.view().measure().is_ok() {
+    if !has_unstorable(packed.view()) {
         return Ok(packed);
     }
     let plain = server.part("capture").and_then(|capture| capture.call_function("withoutMetatables", value));

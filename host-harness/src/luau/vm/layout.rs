@@ -267,6 +267,12 @@ impl<'vm> RawTable<'vm> {
         self.0.safeenv.set(mark as u8);
     }
 
+    /// The value at `position`, from 1, which must lie in the array part.
+    #[inline(always)]
+    pub fn item(self, position: c_int) -> RawValue<'vm> {
+        self.array()[position as usize - 1].read()
+    }
+
     /// The values at 1, 2, 3 and so on, for as long as the array part has them.
     #[inline(always)]
     pub fn leading_items(self) -> impl Iterator<Item = RawValue<'vm>> {
@@ -334,7 +340,7 @@ impl<'vm> RawTable<'vm> {
             && position.fract() == 0.0
             && (1.0..=self.0.array_len.into()).contains(&position)
         {
-            return self.array()[position as usize - 1].read();
+            return self.item(position as c_int);
         }
         self.entries_after(self.array().len())
             .find(|(found, _)| *found == key)
