@@ -29,6 +29,13 @@ impl Default for Books {
     }
 }
 
+impl Books {
+    /// Whether the state has none of the three fields.
+    pub(crate) fn are_absent(&self) -> bool {
+        self.0.iter().all(|book| book.contents.is_none())
+    }
+}
+
 impl Index<BookField> for Books {
     type Output = Book;
 

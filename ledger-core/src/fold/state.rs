@@ -127,6 +127,9 @@ impl State {
 
     /// Brings the host's table up to date, books and all. It stays so until another state is brought up to date.
     pub(super) fn synchronise(&mut self) -> Slot {
+        if self.numbers.is_empty() && matches!(self.links, Some([None, None, None])) && self.books.are_absent() {
+            return self.root.slot();
+        }
         let mirrors = BookField::ALL.map(|field| self.books[field].mirror(self.root.slots()));
         let slot_of = |mirrors: &[Option<Handle>; 3], field| mirrors[field as usize].as_ref().map(Handle::slot);
         let is_stale = |&field: &BookField| {
@@ -191,7 +194,7 @@ impl State {
     fn measure_from(&self, root: &Handle, number: u32, outline: Packed) -> Result<Size, Unstorable> {
         let game = measure_outline(outline.view())?;
         let mut whole = game.measure;
-        if BookField::ALL.iter().any(|field| !self.books[*field].shape().is_nil()) {
+        if !self.books.are_absent() {
             if game.is_list {
                 return Err(Unstorable { path: Vec::new(), flaw: Flaw::MixedKeys });
             }

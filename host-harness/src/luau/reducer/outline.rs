@@ -71,8 +71,14 @@ impl<'vm> Changes<'vm> {
         if is_list {
             copy.items_unlike(original).try_for_each(|[before, after]| note(RawValue::Nil, before, after))?;
         } else if original.starts_with_a_name() && copy.starts_with_a_name() {
-            // An entry moves when another takes its node, so each is looked for by its key.
             for [earlier, later] in copy.nodes_unlike(original) {
+                if let (Some((key, before)), Some((same_key, after))) = (earlier, later)
+                    && key == same_key
+                {
+                    note(key, before, after)?;
+                    continue;
+                }
+                // An entry moves when another takes its node, so each is looked for by its key.
                 if let Some((key, after)) = later {
                     note(key, get_named(original, key), after)?;
                 }

@@ -72,7 +72,8 @@ pub fn migrate(stack: &mut Stack, slot: Slot, step: u32) -> Result<(), Failure> 
 #[inline(always)]
 fn book_names(stack: &Stack) -> [RawValue<'_>; 3] {
     let shelf = stack.table(shelf::POSITION).expect("the shelf is at the bottom of the stack");
-    shelf::BOOKS.map(|index| shelf.item(index))
+    let [received, held, booked] = shelf::BOOKS;
+    [shelf.item(received), shelf.item(held), shelf.item(booked)]
 }
 
 /// The book fields of the state that a run starts from. Every plain op leaves them as they are.

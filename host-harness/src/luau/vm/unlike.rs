@@ -20,8 +20,11 @@ fn unlike<'vm, T>(left: &'vm [T], right: &'vm [T]) -> impl Iterator<Item = [Opti
     };
     let mut next = 0;
     std::iter::from_fn(move || {
-        next += left.iter().skip(next).zip(right.iter().skip(next)).take_while(|pair| is_same(*pair)).count() + 1;
-        Some([left.get(next - 1), right.get(next - 1)]).filter(|sides| sides.iter().any(Option::is_some))
+        while left.get(next).zip(right.get(next)).is_some_and(is_same) {
+            next += 1;
+        }
+        next += 1;
+        (next <= left.len().max(right.len())).then(|| [left.get(next - 1), right.get(next - 1)])
     })
 }
 
@@ -40,7 +43,8 @@ impl<'vm> RawTable<'vm> {
     /// The positions of the array part that may differ, each as its value in `other` and its value here.
     #[inline]
     pub fn items_unlike(self, other: Self) -> impl Iterator<Item = [RawValue<'vm>; 2]> {
-        unlike(other.array(), self.array()).map(|sides| sides.map(|item| item.map_or(RawValue::Nil, Value::read)))
+        let value = |item: Option<&'vm Value>| item.map_or(RawValue::Nil, Value::read);
+        unlike(other.array(), self.array()).map(move |[theirs, ours]| [value(theirs), value(ours)])
     }
 
     /// Whether its array part is empty and its first key is a string.
@@ -53,6 +57,6 @@ impl<'vm> RawTable<'vm> {
     #[inline]
     pub fn nodes_unlike(self, other: Self) -> impl Iterator<Item = [Option<(RawValue<'vm>, RawValue<'vm>)>; 2]> {
         let entry = |node: &'vm Node| node.value.is_set().then(|| (node.key.read(), node.value.read()));
-        unlike(other.nodes(), self.nodes()).map(move |sides| sides.map(|node| node.and_then(entry)))
+        unlike(other.nodes(), self.nodes()).map(move |[theirs, ours]| [theirs.and_then(entry), ours.and_then(entry)])
     }
 }
