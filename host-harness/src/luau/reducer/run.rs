@@ -69,11 +69,11 @@ pub fn migrate(stack: &mut Stack, slot: Slot, step: u32) -> Result<(), Failure> 
     })
 }
 
+/// What `state` holds in the field of the book with this `index`.
 #[inline(always)]
-fn book_names(stack: &Stack) -> [RawValue<'_>; 3] {
-    let shelf = stack.table(shelf::POSITION).expect("the shelf is at the bottom of the stack");
-    let [received, held, booked] = shelf::BOOKS;
-    [shelf.item(received), shelf.item(held), shelf.item(booked)]
+fn book_of<'vm>(stack: &Stack, state: RawTable<'vm>, index: usize) -> RawValue<'vm> {
+    let name = stack.table(shelf::POSITION).and_then(|shelf| shelf.string_at(shelf::BOOKS[index]));
+    state.field(name.expect("the shelf has the books' names"))
 }
 
 /// The book fields of the state that a run starts from. Every plain op leaves them as they are.
@@ -85,7 +85,7 @@ struct BookFields {
 
 impl BookFields {
     fn of(stack: &Stack, state: RawTable<'_>) -> Self {
-        let books = book_names(stack).map(|name| state.get(name));
+        let books = [book_of(stack, state, 0), book_of(stack, state, 1), book_of(stack, state, 2)];
         let addresses = books.map(|book| book.as_table().map_or(0, RawTable::address));
         Self { identities: books.map(RawValue::identity), addresses }
     }
@@ -119,8 +119,8 @@ impl BookFields {
     #[inline(always)]
     fn take_result(&self, stack: &Stack, before: RawTable<'_>, after: RawTable<'_>) -> ([bool; 3], bool) {
         let (mut changed, mut in_own_field) = ([false; 3], 0);
-        for (index, (changed, name)) in changed.iter_mut().zip(book_names(stack)).enumerate() {
-            *changed = after.get(name).identity() != self.identities[index];
+        for (index, changed) in changed.iter_mut().enumerate() {
+            *changed = book_of(stack, after, index).identity() != self.identities[index];
             in_own_field += usize::from(!*changed && self.addresses[index] != 0);
         }
         let [received, held, booked] = self.addresses;

@@ -267,10 +267,12 @@ impl<'vm> RawTable<'vm> {
         self.0.safeenv.set(mark as u8);
     }
 
-    /// The value at `position`, from 1, which must lie in the array part.
+    /// The string at `position` of the array part, from 1, if that is one.
     #[inline(always)]
-    pub fn item(self, position: c_int) -> RawValue<'vm> {
-        self.array()[position as usize - 1].read()
+    pub fn string_at(self, position: c_int) -> Option<RawString<'vm>> {
+        let item = self.array().get(position as usize - 1).filter(|item| item.tag() == ffi::LUA_TSTRING)?;
+        // SAFETY: as in `Value::read`.
+        Some(RawString(unsafe { item.payload.object }.cast(), std::marker::PhantomData))
     }
 
     /// The values at 1, 2, 3 and so on, for as long as the array part has them.
@@ -330,7 +332,12 @@ impl<'vm> RawTable<'vm> {
     /// The value at `key`. Only strings and positions in the array part are found at once.
     #[inline(always)]
     pub fn get(self, key: RawValue<'_>) -> RawValue<'vm> {
-        let RawValue::String(text) = key else { return self.get_other(key) };
+        if let RawValue::String(text) = key { self.field(text) } else { self.get_other(key) }
+    }
+
+    /// The value at the key `text`.
+    #[inline(always)]
+    pub fn field(self, text: RawString<'_>) -> RawValue<'vm> {
         let Some(index) = self.node_of(text) else { return RawValue::Nil };
         self.nodes()[index].value.read()
     }
@@ -340,7 +347,7 @@ impl<'vm> RawTable<'vm> {
             && position.fract() == 0.0
             && (1.0..=self.0.array_len.into()).contains(&position)
         {
-            return self.item(position as c_int);
+            return self.array()[position as usize - 1].read();
         }
         self.entries_after(self.array().len())
             .find(|(found, _)| *found == key)
