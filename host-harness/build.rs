@@ -36,7 +36,7 @@ fn build_module(workspace: &Path) -> Result<PathBuf, Box<dyn Error>> {
     let profile = if env::var("PROFILE")? == "release" { "module" } else { "module-dev" };
     // The outer cargo holds the lock on its own directory. This one is beside it, so builds and lints share it.
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
-    let target_dir = out_dir.ancestors().nth(4).ok_or("OUT_DIR is not inside a target directory")?.join("module");
+    let target_dir = out_dir.ancestors().nth(5).ok_or("OUT_DIR is not inside a target directory")?.join("module");
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.current_dir(workspace).args(["module", "--profile", profile, "--target-dir"]).arg(&target_dir);
     // The outer build's flags and its clippy are meant for the host.

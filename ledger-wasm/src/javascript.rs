@@ -22,8 +22,8 @@ impl Cloud {
 
     /// Takes an encoded `CloudInput` and gives the encoded list of `CloudOutput`s, or no bytes if the input is not one.
     pub fn step(&mut self, now: f64, input: &[u8]) -> Vec<u8> {
-        let outputs = postcard::from_bytes(input).map(|input| self.0.step(now, input));
-        outputs.and_then(|outputs| postcard::to_allocvec(&outputs)).unwrap_or_default()
+        let Ok(input) = postcard::from_bytes(input) else { return Vec::new() };
+        postcard::to_vec(&self.0.step(now, input)).unwrap_or_default()
     }
 }
 

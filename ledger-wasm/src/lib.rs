@@ -7,7 +7,6 @@ mod exports;
 pub mod javascript;
 
 use ledger_core::machine::Machine;
-use postcard::ser_flavors::Flavor;
 use wasm_bindgen::prelude::wasm_bindgen;
 
 // Small calls are mostly allocation, at which this is quicker than the default.
@@ -39,32 +38,7 @@ impl Core {
 impl Core {
     fn step_into(&mut self, input: &[u8], mut output: Vec<u8>) -> Vec<u8> {
         output.clear();
-        let outputs = postcard::from_bytes(input).map(|input| self.machine.step(input));
-        outputs.and_then(|outputs| postcard::serialize_with_flavor(&outputs, Encoded(output))).unwrap_or_default()
-    }
-}
-
-/// Outputs being encoded. Most of a message is numbers of one byte, and copying a slice is a call out of the module.
-struct Encoded(Vec<u8>);
-
-impl Flavor for Encoded {
-    type Output = Vec<u8>;
-
-    #[inline]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.try_extend(&[byte])
-    }
-
-    #[inline]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        match bytes {
-            [byte] => self.0.push(*byte),
-            _ => self.0.extend_from_slice(bytes),
-        }
-        Ok(())
-    }
-
-    fn finalize(self) -> postcard::Result<Vec<u8>> {
-        Ok(self.0)
+        let Ok(input) = postcard::from_bytes(input) else { return output };
+        postcard::serialize_with_flavor(&self.machine.step(input), output).unwrap_or_default()
     }
 }

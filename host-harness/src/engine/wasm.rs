@@ -71,10 +71,10 @@ impl Running {
     fn write_input(&mut self, input: &Input) -> wasmtime::Result<u32> {
         loop {
             match postcard::to_slice(input, &mut self.memory.data_mut(&mut self.store)[self.room.clone()]) {
-                Err(postcard::Error::SerializeBufferFull) => {}
+                Err(postcard::SerializerError::PushError(postcard::BufferFull)) => {}
                 encoded => return Ok(encoded?.len() as u32),
             }
-            let length = postcard::experimental::serialized_size(input)?;
+            let length = postcard::serialized_size(input)?;
             let start = self.make_room.call(&mut self.store, length.try_into()?)? as usize;
             self.room = start..start + length;
             wasmtime::ensure!(self.room.end <= self.memory.data_size(&self.store), "the module made no room");

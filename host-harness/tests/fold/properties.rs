@@ -122,7 +122,7 @@ fn a_value_survives_json_postcard_and_the_vm() {
     proptest!(seeded(400), |(value in storable())| {
         let packed = value.pack();
         let through_json = Packed::from_json(&packed.to_json().unwrap()).unwrap();
-        let through_postcard = postcard::from_bytes(&postcard::to_allocvec(&packed).unwrap()).unwrap();
+        let through_postcard = postcard::from_bytes(&postcard::to_vec(&packed).unwrap()).unwrap();
         let through_vm = luau::to_packed(sandbox.lua(), &luau::from_packed(sandbox.lua(), packed.view(), true).unwrap()).unwrap();
         for copy in [through_json, through_postcard, through_vm] {
             prop_assert_eq!(&Value::from(&copy), &value);
