@@ -116,3 +116,15 @@ fn changes_past_the_limit_are_summed_up_by_field() {
     let last_op = ran.out.split("  100  ").nth(1).unwrap();
     assert_has(last_op, &["Last: \"", "Pages: <a value that changes in 1 place, digest "]);
 }
+
+#[test]
+fn a_summary_of_summaries_has_digests_that_follow_the_values() {
+    let many_fields = "(function()
+        local result = { Pages = if state.Pages then nil else { string.rep('x', 1000000) } }
+        for field = 1, 200 do result[`F{field}`] = op.Id end
+        return result
+    end)()";
+    let summary = lines(&explain_ops(100, many_fields, "--json ").out)[0]["ops"][99]["changes"][0].take();
+    assert_has(&summary["after"].to_string(), &["a value that changes in 201 places"]);
+    assert_ne!(summary["before"], summary["after"]);
+}

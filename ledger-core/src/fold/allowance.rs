@@ -71,12 +71,13 @@ fn summarise(changes: &[Change], steps: usize, bytes_max: u64) -> Vec<Change> {
         return changes.into();
     }
     let side = |value: fn(&Change) -> &Packed| {
-        let places: Vec<_> = changes.iter().map(|change| (&change.path, value(change).view().sorted())).collect();
+        let mut places = Vec::new();
+        for change in changes {
+            places.extend(change.path.iter().flat_map(|step| step.bytes().chain([b'/'])));
+            places.append(&mut fingerprint::canonical_text(value(change).view()));
+        }
         let plural = if changes.len() == 1 { "" } else { "s" };
-        described(
-            &format!("{SUMMARY} {} place{plural}", changes.len()),
-            &serde_json::to_vec(&places).unwrap_or_default(),
-        )
+        described(&format!("{SUMMARY} {} place{plural}", changes.len()), &places)
     };
     let path = changes[0].path.iter().take(steps).cloned().collect();
     [Change { path, before: side(|change| &change.before), after: side(|change| &change.after) }].into()
