@@ -14,7 +14,7 @@ const PLAYERS: [u64; 2] = [1, 2];
 
 /// A small log is compacted every this many ops, so a round of them sees each length of log and its share of compactions.
 const SMALL_ROUND: u64 = 128;
-/// Well under what a session may queue. The first two ops of a round measure the whole state, and are timed too.
+/// Well under what a session may queue. The first op of a round measures the whole state, and is timed too.
 const APPLY_ROUND: u64 = 2000;
 
 struct Bench {

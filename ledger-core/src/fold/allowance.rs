@@ -13,7 +13,7 @@ const CHANGE_BYTES: usize = 64;
 const WHOLE_BYTES_MIN: u64 = 256;
 /// Once the allowance is spent: the most that one op's changes to one field may take, and to all fields.
 const FIELD_BYTES_MAX: u64 = 1024;
-const OP_BYTES_MAX: u64 = 8 * FIELD_BYTES_MAX;
+const ALL_FIELDS_BYTES_MAX: u64 = 8 * FIELD_BYTES_MAX;
 const SUMMARY: &str = "a value that changes in";
 
 pub struct Allowance {
@@ -38,7 +38,7 @@ impl Allowance {
         if self.bytes_left == 0 {
             let by_field = changes.chunk_by(|left, right| left.path.first() == right.path.first());
             let fields: Vec<_> = by_field.flat_map(|field| summarise(field, 1, FIELD_BYTES_MAX)).collect();
-            changes = summarise(&fields, 0, OP_BYTES_MAX);
+            changes = summarise(&fields, 0, ALL_FIELDS_BYTES_MAX);
         }
         changes.shrink_to_fit();
         changes

@@ -32,8 +32,8 @@ pub enum Oddity {
 /// takes a parser a third of a small load.
 fn read_around_seen(text: &str) -> Option<(Packed, Seen)> {
     /// Past this, copying the rest of the text costs more than that.
-    const TEXT_BYTES_MAX: usize = 600_000;
-    let (seen, place) = Some(text).filter(|text| text.len() <= TEXT_BYTES_MAX).and_then(Seen::find_plain)?;
+    const COPIED_BYTES_MAX: usize = 600_000;
+    let (seen, place) = Some(text).filter(|text| text.len() <= COPIED_BYTES_MAX).and_then(Seen::find_plain)?;
     let rest = [&text[..place.start], "[]", &text[place.end..]].concat();
     let (stored, skipped) = Packed::from_json_skipping(&rest, "Seen").ok()?;
     (skipped?.as_ptr() == rest[place.start..].as_ptr()).then_some((stored, seen))

@@ -8,7 +8,7 @@ use core::task::{Context, Poll, Waker};
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 
-/// The replies that someone waits for. Clones are the same mailbox.
+/// The replies that someone waits for.
 ///
 /// A channel for each would do, but their allocations and atomics were a tenth of a session's `Apply`.
 pub struct Mailbox<T>(Rc<RefCell<HashMap<u32, Letter<T>>>>);

@@ -93,7 +93,7 @@ impl<'a> Sources<'a> {
         let text = files::skim(file);
         let holders = self.holders(file, &text, stopped_at, requires);
         text.lines().skip(stopped_at.saturating_sub(1)).any(|code| {
-            let statement = code.trim_start().trim_start_matches("function ").trim_start_matches("table.insert(");
+            let statement = from_subject(code);
             // Handlers everywhere call the module that holds a store, so only statements at the top level count there.
             let acts_on = |&(name, builds): &(&str, bool)| {
                 statement.strip_prefix(name).is_some_and(|rest| rest.starts_with(['.', ':', '[', '(', ',']))
@@ -115,6 +115,11 @@ fn required_by<'a>(file: &Path, requires: &'a [Require]) -> impl Iterator<Item =
         Target::File(module) => Some((require.line, module.as_path())),
         _ => None,
     })
+}
+
+/// A line of code, from where it names what it acts on.
+pub(super) fn from_subject(code: &str) -> &str {
+    code.trim_start().trim_start_matches("function ").trim_start_matches("table.insert(")
 }
 
 pub(super) fn words(code: &str) -> impl Iterator<Item = &str> {

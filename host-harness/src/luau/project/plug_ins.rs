@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use mlua::Function;
 
-use super::doubt::{Sources, words};
+use super::doubt::{Sources, from_subject, words};
 use super::files;
 use crate::luau::roblox::Require;
 
@@ -32,7 +32,7 @@ pub(super) fn find(files: &BTreeSet<PathBuf>, sources: &Sources<'_>, requires: &
         let holders = sources.holders(file, &text, 0, requires);
         for (line, code) in (1..).zip(text.lines()) {
             let statement = code.trim_start();
-            let subject = statement.trim_start_matches("function ").trim_start_matches("table.insert(");
+            let subject = from_subject(statement);
             let member = match subject.strip_prefix("require(") {
                 Some(call) => call
                     .split_once(").")
