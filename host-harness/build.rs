@@ -5,6 +5,10 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+// A dependency only so that its release is pinned.
+#[cfg(feature = "luau")]
+use luau0_src as _;
+
 const TARGET: &str = "wasm32-unknown-unknown";
 
 fn main() -> Result<(), Box<dyn Error>> {

@@ -164,6 +164,45 @@ const boxoffice = {
   },
 };
 
+function replaced(list, position, change) {
+  const copy = [...list];
+  copy[position - 1] = change(copy[position - 1]);
+  return copy;
+}
+
+const growLeaf = (branch) =>
+  branch.Next ? { ...branch, Next: growLeaf(branch.Next) } : { ...branch, Count: branch.Count + 1 };
+
+function deepCopy(value) {
+  if (typeof value !== "object") return value;
+  if (Array.isArray(value)) return value.map(deepCopy);
+  const copy = {};
+  for (const key in value) copy[key] = deepCopy(value[key]);
+  return copy;
+}
+
+const shapes = {
+  Score(state, op) {
+    return { ...state, Scores: { ...state.Scores, [op.Player]: (own(state.Scores, op.Player) ?? 0) + op.Points } };
+  },
+  Grow: (state, op) => ({ ...state, Trees: replaced(state.Trees, op.Tree, growLeaf) }),
+  Write: (state, op) => ({ ...state, Pages: replaced(state.Pages, op.Page, (page) => page + op.Text) }),
+  Dig(state, op) {
+    const dig = (chunk) => chunk.slice().fill(0, op.Cell, op.Cell + 1);
+    return { ...state, Chunks: replaced(state.Chunks, op.Chunk, dig) };
+  },
+  Claim(state, op) {
+    const earned = own(state._Received, `o:${op.After}`) !== undefined && Object.keys(state._Held ?? {}).length === 0;
+    if (earned) return { ...state, Gold: state.Gold + 1 };
+  },
+  Stock(state, op) {
+    const copy = deepCopy(state);
+    copy.Shelves[op.Shelf - 1].Count += 1;
+    return copy;
+  },
+  Earn: (state, op) => ({ Gold: state.Gold + op.Amount }),
+};
+
 const byKind = (handlers) => (state, op) => own(handlers, op.Kind)?.(state, op);
 
 /** The options that differ from those of the Luau game with the same name. */
@@ -173,5 +212,6 @@ export const games = {
   Stash: { reducer: byKind(stash), balance: "Coins" },
   Homestead: { reducer: homestead, balance: "Cash" },
   GuildBank: { reducer: byKind(guildbank), balance: "Treasury", keys: "String" },
+  Shapes: { reducer: byKind(shapes), balance: "Gold" },
   BoxOffice: { reducer: byKind(boxoffice), keys: "String" },
 };

@@ -6,9 +6,14 @@ const { workloads } = JSON.parse(read("benches/workloads/expected.json"));
 
 export const names = ["fresh", "small", "medium", "large", "names", "bookings"];
 
-/** A workload's record, its size once folded, and its game in both languages. */
+/** A game of the workloads, in Luau and in JavaScript. */
+export async function inBothLanguages(path) {
+  const luau = await gameAt(`benches/workloads/${path}`);
+  return { luau, javascript: defineGame({ name: luau.name, default: luau.default, ...games[luau.name] }) };
+}
+
+/** A workload's record, its size once folded, and its game. */
 export async function load(name) {
-  const luau = await gameAt(`benches/workloads/${workloads[name].game}`);
-  const javascript = defineGame({ name: luau.name, default: luau.default, ...games[luau.name] });
-  return { ...workloads[name], record: read(`benches/workloads/${workloads[name].record}`), luau, javascript };
+  const { game, record } = workloads[name];
+  return { ...workloads[name], record: read(`benches/workloads/${record}`), ...(await inBothLanguages(game)) };
 }

@@ -4,29 +4,7 @@ import { compact, fold } from "ledger-engine";
 import { comparable } from "../tests/support.js";
 import { games } from "./games.js";
 import { load, names } from "./load.js";
-
-const WARM_UP_MS = 1000;
-const SAMPLE_MS = 60;
-const SAMPLES = 15;
-
-async function callsWithin(milliseconds, work) {
-  let calls = 0;
-  for (const end = performance.now() + milliseconds; performance.now() < end; calls++) await work();
-  return calls;
-}
-
-/** The median CPU milliseconds of a call, with the threads that collect garbage and compile counted in. */
-async function time(work) {
-  await callsWithin(WARM_UP_MS, work);
-  const samples = [];
-  while (samples.length < SAMPLES) {
-    const before = process.cpuUsage();
-    const calls = await callsWithin(SAMPLE_MS, work);
-    const { user, system } = process.cpuUsage(before);
-    samples.push((user + system) / 1000 / calls);
-  }
-  return samples.toSorted((left, right) => left - right)[SAMPLES >> 1].toPrecision(3);
-}
+import { time } from "./time.js";
 
 /** What no host could avoid: parsing, and the reducer's own copying. It has no Ledger in it, and freezes nothing. */
 function floor(game, record) {
