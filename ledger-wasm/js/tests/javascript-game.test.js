@@ -135,3 +135,9 @@ test("bad input gets a clear error, and leaves the module usable", async () => {
   assert.throws(() => defineGame({ ...bank, Balance: "Gold" }), { code: "Misuse", message: /"Balance"/ });
   assert.equal((await fold(game, `\uFEFF${recordOf(earn)}\r\n`)).state.Gold, 105);
 });
+
+test("the books outlast a reducer that drops them", async () => {
+  const game = gameWith((state) => ({ Gold: state.Gold + ("_Received" in state ? 1 : 0) }));
+  const { state } = await fold(game, recordOf({ Kind: "Go", Once: "a", OnceAt: 1 }, { Kind: "Go" }, { Kind: "Go" }));
+  assert.deepEqual(state, { Gold: 102, _Received: { "o:a": 1 } });
+});

@@ -81,9 +81,38 @@ test("a source loads with a byte order mark and Windows line endings, and gives 
   assert.deepEqual([game.name, game.ledgerVersion, game.default], ["Trial", "4.0.6", { Count: 0 }]);
 });
 
-test("a copy that a reducer keeps of a book never changes", async () => {
-  const game = await luauGame(source("new.Copy = state._Received"));
-  const named = (Once) => ({ Kind: "Plain", Once, OnceAt: 1 });
-  const { state } = await fold(game, recordOf(named("a"), { Kind: "Try" }, named("b"), named("c")));
-  assert.deepEqual([state.Copy, Object.keys(state._Received).length], [{ "o:a": 1 }, 3]);
+const named = (Once, Kind = "Plain") => ({ Kind, Once, OnceAt: 1 });
+const keeping = recordOf(named("a"), named("b"), named("c", "Try"), named("d"), named("e"));
+
+for (const [keep, kept] of [
+  ["new.Kept = state._Received", (state) => state.Kept],
+  ["new.Kept = table.freeze({ Deep = { state._Received } })", (state) => state.Kept.Deep[0]],
+  ["new.Kept = state", (state) => state.Kept._Received],
+  ["new.Kept = table.clone(state)", (state) => state.Kept._Received],
+  ["new.Kept = state._Received new._Received = nil", (state) => state.Kept],
+  ["op.Kept = state._Received new.Kept = op", (state) => state.Kept.Kept],
+]) {
+  test(`after ${keep}, the book that was kept never changes`, async () => {
+    const { state } = await fold(await luauGame(source(keep)), keeping);
+    assert.deepEqual([kept(state), Object.keys(state._Received).length], [{ "o:a": 1, "o:b": 1 }, 5]);
+  });
+}
+
+test("a book that is returned as the state keeps what it held then", async () => {
+  const game = await luauGame(source("op.Edited = true new = state._Received"));
+  const { state } = await fold(game, recordOf(named("a"), named("b"), named("c", "Try")));
+  assert.deepEqual(state, { "o:a": 1, "o:b": 1, _Received: { "o:a": 1, "o:b": 1, "o:c": 1 } });
+});
+
+test("a reducer finds each earlier name in a book that is frozen", async () => {
+  const look = "new[op.Once] = { state._Received['o:' .. op.After] or false, table.isfrozen(state._Received) }";
+  const ops = [..."bcd"].map((name, index) => ({ ...named(name, "Try"), After: "abc"[index] }));
+  const { state } = await fold(await luauGame(source(look)), recordOf(named("a"), ...ops));
+  for (const name of "bcd") assert.deepEqual(state[name], [1, true]);
+});
+
+test("the books outlast a reducer that drops them", async () => {
+  const game = await luauGame(source("new = { Count = new.Count }"));
+  const { state } = await fold(game, recordOf(named("a"), named("b", "Try"), { Kind: "Try" }, named("a")));
+  assert.deepEqual(state, { Count: 3, _Received: { "o:a": 1, "o:b": 1 } });
 });

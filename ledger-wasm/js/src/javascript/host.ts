@@ -111,6 +111,7 @@ export class JavaScriptHost implements ReducerHost {
           this.#rules.reducer,
           slots[question.from] as AnyTable,
           question.ops,
+          question.shortcuts.setBack,
           this.#freezer,
         );
         slots[question.into] = state;

@@ -45,11 +45,21 @@ function isAsNoted(op: AnyTable, noted: unknown[], count: number): boolean {
   return index === count;
 }
 
+function withBooks(result: AnyTable, books: unknown[]): AnyTable {
+  const copy = { ...result };
+  for (const [index, field] of BOOK_FIELDS.entries()) {
+    if (books[index] === undefined) delete copy[field];
+    else copy[field] = books[index];
+  }
+  return Object.freeze(copy);
+}
+
 /** Runs `ops` until they end or one is not plain. Gives the state before that op, and the one it `meddled` with. */
 export function reduce(
   reducer: (state: unknown, op: unknown) => unknown,
   state: AnyTable,
   ops: Uint8Array,
+  setBack: readonly boolean[],
   freezer: Freezer,
 ) {
   const reduced: Reduced = { plain: 0, stop: undefined, aliased: false, outline: undefined };
@@ -78,12 +88,12 @@ export function reduce(
     const received = result._Received !== books[0];
     const held = result._Held !== books[1];
     const booked = result._Booked !== books[2];
-    if (edited || received || held || booked) {
+    if (edited || (received && !setBack[0]) || (held && !setBack[1]) || (booked && !setBack[2])) {
       reduced.stop = { tag: "Meddled", op: edited ? pack(op) : undefined, books: [received, held, booked] };
       meddled = result;
       break;
     }
-    state = result;
+    state = received || held || booked ? withBooks(result, books) : result;
   }
   reduced.aliased = freezer.found;
   return { reduced, state, meddled };

@@ -65,6 +65,8 @@ local function enter(target: Table, before: Table, watched: { [Table]: boolean }
 	elseif getmetatable(target) == nil then
 		freezeOne(target)
 	elseif not pcall(freezeOne, target) then
+		-- It stays writable, so it may come to hold anything.
+		found = true
 		return
 	end
 	for key, child in next, target do
@@ -84,9 +86,9 @@ parts.environment = environment
 parts.freezeOne = freezeOne
 
 -- Freezes every table reachable from `value`, given a state `before` it that is frozen throughout. Gives whether a
--- `watched` table is now somewhere that it was not.
+-- `watched` table is now somewhere that it was not, the top included.
 function parts.freeze(value: any, before: Table?, watched: { [Table]: boolean }?): boolean
-	found = false
+	found = watched ~= nil and watched[value] == true and not rawequal(value, before)
 	if type(value) == "table" and (not isFrozen(value) or shallow[value]) then
 		enter(value, before or NOTHING, watched)
 	end

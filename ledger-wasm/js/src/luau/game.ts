@@ -13,7 +13,7 @@ import host from "./host.luau";
 import mail from "./mail.luau";
 import readOptions from "./options.luau";
 import run from "./run.luau";
-import { compileVm, type Limits, LuauError, type LuauValue, Vm } from "./vm.ts";
+import { compileVm, type Limits, LuauError, type LuauValue, THAW, Vm } from "./vm.ts";
 
 /** Where a game's source came from, and how far it may go. */
 export interface LuauOptions {
@@ -41,7 +41,7 @@ class Running {
 
   constructor(vm: Vm, fileName: string, source: string) {
     this.#vm = vm;
-    const parts = vm.call(vm.load("ledger", "return {}"))[0]!;
+    const parts = vm.call(vm.load("ledger", "return { thaw = ... }"), THAW)[0]!;
     const exported = Object.entries(PARTS).map(([name, part]) => vm.call(vm.load(`ledger/${name}`, part), parts));
     const [start, reserve, serve] = exported.at(-1) as [LuauValue, LuauValue, LuauValue];
     [this.#reserve, this.#serve] = [reserve, serve];
@@ -71,17 +71,19 @@ class Running {
     return reply;
   }
 
+  /** The VM says where the mailbox is whenever it has moved. */
   #locate([place, room]: LuauValue[]): void {
-    const address = Number(place!.value.slice("buffer: ".length)) + BUFFER_HEADER_BYTES;
+    if (!place) return;
+    const address = Number(place.value.slice("buffer: ".length)) + BUFFER_HEADER_BYTES;
     this.#mailbox = { address, room: Number(room!.value) };
   }
 
-  /** A reply is one packed value to read, and perhaps another to pass on. */
+  /** A reply is where it ends, one packed value to read, and perhaps another to pass on. */
   #collect(results: LuauValue[]): [head: unknown, enclosed: Uint8Array] {
     this.#locate(results);
-    const { address } = this.#mailbox;
-    const unpacker = new Unpacker(this.#vm.memory.subarray(address, address + Number(results[2]!.value)));
-    return [unpacker.value(), unpacker.bytes.slice(unpacker.at)];
+    const unpacker = new Unpacker(this.#vm.memory.subarray(this.#mailbox.address));
+    const end = unpacker.value() as number;
+    return [unpacker.value(), unpacker.bytes.slice(unpacker.at, end)];
   }
 }
 

@@ -47,18 +47,13 @@ function orders.Freeze(order: Table)
 	freeze(slots[order.slot])
 end
 
--- A script cannot thaw a table, so each patch copies.
 function orders.Patch(order: Table)
 	local source = slots[order.from]
 	slots[order.into] = source
 	if type(source) ~= "table" then
 		return
 	end
-	local patched = table.clone(source)
-	for key, value in order.entries do
-		freeze(value)
-		rawset(patched, key, if value == ABSENT then nil else value)
-	end
+	local patched = parts.patch(source, order.entries, order.inPlace)
 	for _, link in order.links do
 		if link[2] and slots[link[2]] == nil then
 			slots[order.into] = nil
@@ -123,7 +118,7 @@ local function outline(slot: number): Table
 end
 
 function questions.Reduce(question)
-	local report, state, meddled, op = parts.reduce(reducer, kept(question.from), question.ops)
+	local report, state, meddled, op = parts.reduce(reducer, kept(question.from), question.ops, question.shortcuts)
 	slots[question.into], slots[question.meddled] = state, meddled
 	local isOutlined = question.shortcuts.outline and not report.stop
 	return { tag = "Reduced", value = report }, if isOutlined then outline(question.into) else op and { value = op }

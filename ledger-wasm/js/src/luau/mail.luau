@@ -16,6 +16,17 @@ type Table = { [any]: any }
 local box = buffer.create(4096)
 local room = buffer.len(box)
 
+local announced: buffer? = nil
+
+-- The buffer's address and size, if it is a new one. Each result that crosses costs more than a small op.
+local function announce(): ...any
+	if announced == box then
+		return
+	end
+	announced = box
+	return tostring(box), room
+end
+
 local function grow(needed: number, kept: number)
 	local grown = buffer.create(math.max(needed, room * 2))
 	buffer.copy(grown, 0, box, 0, kept)
@@ -206,10 +217,10 @@ export type Enclosure = {
 	written: { Table }?,
 }
 
--- Writes a reply. Gives the buffer's address and size, and the bytes used.
-local function send(reply: Table, enclosure: Enclosure?): (string, number, number)
+-- Writes a reply, after a number that says where it ends.
+local function send(reply: Table, enclosure: Enclosure?): ...any
 	withoutBooks, tokens = false, nil
-	local at = write(0, reply, nil, 0)
+	local at = write(writeNumber(0, 0), reply, nil, 0)
 	if enclosure then
 		withoutBooks, tokens, written = enclosure.state == true, enclosure.tokens, enclosure.written or {}
 		local fitted, ending = pcall(write, at, enclosure.value, enclosure.unlike, 0)
@@ -218,7 +229,8 @@ local function send(reply: Table, enclosure: Enclosure?): (string, number, numbe
 			then ending
 			else writeText(at, UNSTORABLE, "a table that contains itself, or is too deep or too large to copy")
 	end
-	return tostring(box), room, at
+	writeNumber(0, at)
+	return announce()
 end
 
 parts.mail = {
@@ -228,8 +240,8 @@ parts.mail = {
 	receive = function(): any
 		return (read(box, 0))
 	end,
-	makeRoom = function(bytes: number): (string, number)
+	makeRoom = function(bytes: number): ...any
 		grow(bytes, 0)
-		return tostring(box), room
+		return announce()
 	end,
 }

@@ -3,11 +3,38 @@
 -- Runs the game's reducer and migrations, and notes what they did.
 
 local parts = ...
-local describe, freeze = parts.mail.describe, parts.freeze
+local ABSENT, describe, freeze, freezeOne = parts.mail.ABSENT, parts.mail.describe, parts.freeze, parts.freezeOne
 
 type Table = { [any]: any }
 
+type Shortcuts = { setBack: { boolean }, sequels: { { names: Table, ops: { Table } } } }
+
 local ERROR_BYTES_MAX = 500
+local BOOK_FIELDS = { "_Received", "_Held", "_Booked" }
+
+-- Sets `entries` in the frozen `source`, or in a copy of it. The caller freezes the result.
+function parts.patch(source: Table, entries: Table, inPlace: boolean): Table
+	local patched = if inPlace then source else table.clone(source)
+	if inPlace then
+		parts.thaw(patched)
+	end
+	for key, value in entries do
+		freeze(value)
+		rawset(patched, key, if value == ABSENT then nil else value)
+	end
+	return patched
+end
+
+local function withBooks(result: Table, books: { any }): Table
+	local copy = table.clone(result)
+	for index, field in BOOK_FIELDS do
+		-- Setting an absent key to nil would still make room for it.
+		if not rawequal(rawget(copy, field), books[index]) then
+			rawset(copy, field, books[index])
+		end
+	end
+	return freezeOne(copy)
+end
 
 -- Why the call on `thread`, whose resume gave `ran` and `result`, gave no table.
 local function failureOf(thread: thread, ran: boolean, result: any): Table
@@ -46,7 +73,12 @@ end
 
 -- Runs `ops` until they end or one is not plain. Gives the report, the state before that op, the state that it meddled
 -- with, and the op if it may have changed. All run on one coroutine, since a throw or a yield ends the run anyway.
-function parts.reduce(reducer: (Table, Table) -> any, state: Table, ops: { Table }): (Table, Table, Table?, Table?)
+function parts.reduce(
+	reducer: (Table, Table) -> any,
+	state: Table,
+	ops: { Table },
+	shortcuts: Shortcuts
+): (Table, Table, Table?, Table?)
 	local books = { rawget(state, "_Received"), rawget(state, "_Held"), rawget(state, "_Booked") }
 	local watched: { [Table]: boolean }? = nil
 	for _, book in books do
@@ -56,17 +88,18 @@ function parts.reduce(reducer: (Table, Table) -> any, state: Table, ops: { Table
 		end
 	end
 	local report: Table = { plain = 0, aliased = false }
-	local inReducer, meddled, asLeft = false, nil, nil
+	local setBack = shortcuts.setBack
+	local running: Table?, meddled: Table?, asLeft: Table? = nil, nil, nil
 
-	local thread = coroutine.create(function(): any
-		for index, op in ops do
+	local function runAll(run: { Table }): any
+		for _, op in run do
 			local given = table.clone(op)
-			inReducer = true
+			running = op
 			local result = reducer(state, op)
 			if type(result) ~= "table" then
 				return result
 			end
-			inReducer = false
+			running = nil
 			local received = not rawequal(rawget(result, "_Received"), books[1])
 			local held = not rawequal(rawget(result, "_Held"), books[2])
 			local booked = not rawequal(rawget(result, "_Booked"), books[3])
@@ -77,19 +110,32 @@ function parts.reduce(reducer: (Table, Table) -> any, state: Table, ops: { Table
 				report.aliased = true
 			end
 			local edited = isEdited(op, given)
-			if edited or received or held or booked then
+			if edited or (received and not setBack[1]) or (held and not setBack[2]) or (booked and not setBack[3]) then
 				report.stop = { tag = "Meddled", books = { received, held, booked } }
 				meddled, asLeft = result, if edited then op else nil
 				break
 			end
-			state, report.plain = result, index
+			state = if received or held or booked then withBooks(result, books) else result
+			report.plain += 1
 		end
 		return nil
+	end
+
+	local thread = coroutine.create(function(): any
+		local result = runAll(ops)
+		for _, sequel in shortcuts.sequels do
+			if running or meddled or report.aliased then
+				break
+			end
+			freezeOne(parts.patch(books[1], sequel.names, true))
+			result = runAll(sequel.ops)
+		end
+		return result
 	end)
 
 	local ran, result = coroutine.resume(thread)
-	if inReducer then
-		report.stop, asLeft = { tag = "Refused", failure = failureOf(thread, ran, result) }, ops[report.plain + 1]
+	if running then
+		report.stop, asLeft = { tag = "Refused", failure = failureOf(thread, ran, result) }, running
 	elseif not ran then
 		error(`the reducer's result could not be frozen: {result}`, 0)
 	end

@@ -27,7 +27,12 @@ interface Exports {
   getLuaValue(state: number, index: number): number;
   pushValueToLuaWrapper(state: number, type: number, value: number, key: number): void;
   luaPcall(state: number, reference: number, argumentsKey: number): number;
+  setreadonly(state: number, reference: number, readonly: number): void;
+  luaUnref(state: number, reference: number): void;
 }
+
+/** A function that makes a frozen table writable again, which no script can do. It is the only one that this side has. */
+export const THAW: LuauValue = { type: "jfunction", value: "1" };
 
 const PAGE_BYTES = 65536;
 
@@ -97,6 +102,9 @@ export class Vm {
       pushArgs: () => this.#arguments.map((value) => this.#push(value)).length,
       pushTransactionString: (_: number, json: number) => this.#take(json),
       setMultretData: (_state: number, _environment: number, json: number) => this.#take(json),
+      __asyncjs__callJSFunction: (thread: number, _environment: number, _callee: number, json: number) =>
+        this.#thaw(thread, json),
+      pushRetData: nothing,
       ensureInterop: nothing,
       setEnvFromJS: nothing,
       warningsSilenced: () => 1,
@@ -145,9 +153,21 @@ export class Vm {
     this.#exports.free(text);
   }
 
-  #take(address: number): number {
+  #textAt(address: number): string {
     const { memory } = this;
-    this.#result = decodeText(memory.subarray(address, memory.indexOf(0, address)));
+    return decodeText(memory.subarray(address, memory.indexOf(0, address)));
+  }
+
+  #take(address: number): number {
+    this.#result = this.#textAt(address);
+    return 0;
+  }
+
+  /** The arguments are the function itself, and a new reference to the table. */
+  #thaw(thread: number, json: number): number {
+    const [, table] = JSON.parse(this.#textAt(json)) as [LuauValue, LuauValue];
+    this.#exports.setreadonly(thread, Number(table.value), 0);
+    this.#exports.luaUnref(thread, Number(table.value));
     return 0;
   }
 
