@@ -1,13 +1,15 @@
 //! A store's calls from Rust, with the Luau reducer, on a mock that keeps JSON text and never waits.
 
 use benches::scoreboard::{Scoreboard, milliseconds};
-use benches::workloads::{NOW, Workload};
+use benches::shapes;
+use benches::workloads::{self, NOW, Workload};
 use host_harness::datastore::{Mock, MockOptions};
+use host_harness::luau::project;
 use host_harness::runtime::Runtime;
-use host_harness::store::{Job, Ledger, Store, leg};
-use host_harness::{Engine, Error};
+use host_harness::store::{Job, Ledger, Session, Store, leg};
+use host_harness::{Engine, Error, Game};
 use ledger_core::protocols::ReserveOptions;
-use ledger_core::value::{Table, Value};
+use ledger_core::value::{Packed, Table, Value};
 use ledger_core::world::datastore::Place;
 
 const PLAYERS: [u64; 2] = [1, 2];
@@ -26,12 +28,16 @@ struct Bench {
 }
 
 impl Bench {
-    fn new(engine: &Engine, workload: &str) -> Result<Self, Error> {
-        let Workload { record, game, .. } = Workload::named(workload);
+    fn of_workload(engine: &Engine, name: &str) -> Result<Self, Error> {
+        let Workload { record, game, .. } = Workload::named(name);
+        Self::new(engine, &game, record)
+    }
+
+    fn new(engine: &Engine, game: &Game, record: String) -> Result<Self, Error> {
         let runtime = Runtime::virtual_time(NOW);
         let mock = Mock::new(&runtime, MockOptions::INSTANT);
         let ledger = Ledger::builder(&runtime, mock.server(0)).start(engine)?;
-        Ok(Self { store: ledger.open(&game)?, runtime, mock, record, _ledger: ledger })
+        Ok(Self { store: ledger.open(game)?, runtime, mock, record, _ledger: ledger })
     }
 
     fn succeed<T>(&self, job: Job<T>) -> T {
@@ -59,18 +65,23 @@ impl Bench {
         })
     }
 
-    fn time_applies(&self, runs: u64, kind: &str, fields: &Table) -> f64 {
-        self.in_rounds(runs, APPLY_ROUND, |length| {
+    fn time_session(&self, runs: u64, round: u64, call: impl Fn(&Session)) -> f64 {
+        self.in_rounds(runs, round, |length| {
             let session = self.succeed(self.store.load(PLAYERS[0]));
-            let apply = || session.apply(kind, fields.clone()).expect("it is valid").result.expect("it applies");
-            let time = milliseconds(length, apply);
+            let time = milliseconds(length, || call(&session));
             self.succeed(self.store.unload(PLAYERS[0]));
             time
         })
     }
+
+    fn time_applies(&self, runs: u64, round: u64, kind: &str, fields: &(impl Into<Value> + Clone)) -> f64 {
+        self.time_session(runs, round, |session| {
+            session.apply(kind, fields.clone()).expect("it is valid").result.expect("it applies");
+        })
+    }
 }
 
-fn main() -> Result<(), Error> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut scoreboard = Scoreboard::calibrated();
     let one = Table::from_iter([("Amount", 1)]);
     let paint = Table::from_iter([("Plot", Value::from("Plot1")), ("Index", 9.into()), ("Colour", "00ff00".into())]);
@@ -79,26 +90,40 @@ fn main() -> Result<(), Error> {
         let mut time = |name: &str, baseline_ms, run: &dyn Fn(u64) -> f64| {
             scoreboard.time_each(&format!("{name}/{}", engine.name()), baseline_ms, run);
         };
-        let small = Bench::new(&engine, "small")?;
-        time("apply/small", 0.0066, &|runs| small.time_applies(runs, "Earn", &one));
-        time("edit/small", 1.07, &|runs| {
+        let small = Bench::of_workload(&engine, "small")?;
+        time("apply/small", Some(0.0066), &|runs| small.time_applies(runs, APPLY_ROUND, "Earn", &one));
+        // One way in and out of the engine, with next to no work there. An `Apply` makes two.
+        time("idle/small", None, &|runs| small.time_session(runs, APPLY_ROUND, |session| drop(session.log())));
+        time("edit/small", Some(1.07), &|runs| {
             small.time_calls(runs, SMALL_ROUND, |store, _| store.edit(from, "Earn", one.clone()))
         });
-        time("transfer/small", 4.3, &|runs| {
+        time("transfer/small", Some(4.3), &|runs| {
             small.time_calls(runs, SMALL_ROUND, |store, _| store.transfer(from, to, 1.0, None))
         });
         let legs = |store: &Store| [leg(store, from, "Spend", one.clone()), leg(store, to, "Earn", one.clone())];
-        time("tx/small", 4.5, &|runs| small.time_calls(runs, SMALL_ROUND, |store, name| store.tx(name, legs(store))));
+        time("tx/small", Some(4.5), &|runs| {
+            small.time_calls(runs, SMALL_ROUND, |store, name| store.tx(name, legs(store)))
+        });
 
         // These records are due, so each of these writes also compacts.
-        let large = Bench::new(&engine, "large")?;
-        time("apply/large", 15.5, &|runs| large.time_applies(runs, "Paint", &paint));
-        time("edit/large", 195.0, &|runs| {
+        let large = Bench::of_workload(&engine, "large")?;
+        time("apply/large", Some(15.5), &|runs| large.time_applies(runs, APPLY_ROUND, "Paint", &paint));
+        time("edit/large", Some(195.0), &|runs| {
             large.time_calls(runs, 1, |store, _| store.edit(from, "Paint", paint.clone()))
         });
-        let bookings = Bench::new(&engine, "bookings")?;
+        let bookings = Bench::of_workload(&engine, "bookings")?;
         let reserve = |store: &Store, name: &str| store.reserve("1", "Seats", 1.0, name, ReserveOptions::default());
-        time("reserve/bookings", 5800.0, &|runs| bookings.time_calls(runs, 1, reserve));
+        time("reserve/bookings", Some(5800.0), &|runs| bookings.time_calls(runs, 1, reserve));
+
+        let game = project::load_game(workloads::path("games/shapes.luau"), None)?;
+        for (name, record, op) in shapes::repeatable() {
+            let (shape, kind) = (Bench::new(&engine, &game, record)?, op["Kind"].as_str().unwrap_or_default());
+            let fields = Value::from(&Packed::from_json(&op.to_string())?);
+            time(&format!("apply/{name}"), None, &|runs| shape.time_applies(runs, 100, kind, &fields));
+            time(&format!("edit/{name}"), None, &|runs| {
+                shape.time_calls(runs, 4, |store, _| store.edit(from, kind, fields.clone()))
+            });
+        }
     }
     scoreboard.print();
     Ok(())

@@ -48,12 +48,8 @@ fn cases() -> Vec<Case> {
         op: json!({"Kind": "Paint", "Plot": "Plot1", "Index": 9, "Colour": "00ff00"}),
         rounds: &[("Apply", 100), ("Peek", 1), ("Edit", 1)],
     };
-    // The ops of the other shapes have names, or are Ledger's own, and so cannot be repeated.
-    let repeatable = |(_, record): &(_, Json)| record["Ops"][0]["Once"].is_null() && record["Ops"][0]["Rid"].is_null();
-    let shapes = shapes::records(1).into_iter().filter(repeatable).map(|(name, record)| {
-        let (op, rounds) = (record["Ops"][0].clone(), &[("Apply", 100), ("Edit", 4)]);
-        Case { name, game: "shapes", record: record.to_string(), op, rounds }
-    });
+    let rounds = &[("Apply", 100), ("Edit", 4)];
+    let shapes = shapes::repeatable().map(|(name, record, op)| Case { name, game: "shapes", record, op, rounds });
     [small, large].into_iter().chain(shapes).collect()
 }
 
@@ -82,7 +78,7 @@ impl Script {
             Side::Original(library) => Original::install(&server, library).map(|_| None)?,
         };
         let lua = server.sandbox().lua();
-        let fields = Packed::from_json(&case.op.to_string())?.with(&[("Id", None::<f64>.into())]);
+        let fields = Packed::from_json(&case.op.to_string())?;
         let arguments = (case.game, case.op["Kind"].as_str(), from_packed(lua, fields.view(), false)?);
         let open = Function::from_lua_multi(server.run(&path)?, lua)?;
         let (store, repeat) = FromLuaMulti::from_lua_multi(runtime.block_on(server.spawn(&open, arguments)?)?, lua)?;

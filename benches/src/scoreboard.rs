@@ -17,7 +17,7 @@ pub struct Scoreboard {
     criterion: Criterion,
     /// This machine's time for the calibration script over that machine's.
     scale: Option<f64>,
-    rows: Vec<(String, f64, f64)>,
+    rows: Vec<(String, f64, Option<f64>)>,
 }
 
 impl Scoreboard {
@@ -37,11 +37,12 @@ impl Scoreboard {
 
     /// Times `work`, which took Ledger 4.0.6 `baseline_ms`.
     pub fn time<T>(&mut self, name: &str, baseline_ms: f64, mut work: impl FnMut() -> T) {
-        self.time_each(name, baseline_ms, |runs| milliseconds(runs, &mut work));
+        self.time_each(name, Some(baseline_ms), |runs| milliseconds(runs, &mut work));
     }
 
-    /// As [`time`](Self::time), for work with untimed set-up. `run` does it that many times and gives the milliseconds.
-    pub fn time_each(&mut self, name: &str, baseline_ms: f64, mut run: impl FnMut(u64) -> f64) {
+    /// As [`time`](Self::time), for work with untimed set-up, which need have no baseline. `run` does it that many times
+    /// and gives the milliseconds.
+    pub fn time_each(&mut self, name: &str, baseline_ms: Option<f64>, mut run: impl FnMut(u64) -> f64) {
         let mut samples = Vec::new();
         self.criterion.bench_function(name, |bencher| {
             bencher.iter_custom(|runs| {
@@ -62,7 +63,9 @@ impl Scoreboard {
         );
         println!("{:<36}{:>12}{:>14}{:>14}", "", "ms", "4.0.6, scaled", "times faster");
         for (name, time, baseline) in &self.rows {
-            println!("{name:<36}{time:>12.4}{:>14.4}{:>14.1}", baseline * scale, baseline * scale / time);
+            let beside =
+                baseline.map(|baseline| format!("{:>14.4}{:>14.1}", baseline * scale, baseline * scale / time));
+            println!("{name:<36}{time:>12.4}{}", beside.unwrap_or_default());
         }
     }
 }

@@ -83,3 +83,13 @@ pub fn records(scale: usize) -> [(&'static str, Json); 8] {
         (name, json!({"Envelope": 1, "Snapshot": snapshot, "Ops": ops, "Seen": []}))
     })
 }
+
+/// The name and record of each shape whose first op can be made again and again, and that op without its id. The other
+/// shapes' ops have names, or are Ledger's own.
+pub fn repeatable() -> impl Iterator<Item = (&'static str, String, Json)> {
+    records(1).into_iter().filter_map(|(name, record)| {
+        let mut op = record["Ops"][0].as_object()?.clone();
+        op.remove("Id");
+        (!op.contains_key("Once") && !op.contains_key("Rid")).then(|| (name, record.to_string(), op.into()))
+    })
+}

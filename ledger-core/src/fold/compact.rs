@@ -25,6 +25,7 @@ pub enum Guards {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Compaction {
     /// The text to store.
+    #[serde(deserialize_with = "crate::world::text::deserialize")]
     pub text: String,
     /// The size of its snapshot.
     pub snapshot_bytes: u64,

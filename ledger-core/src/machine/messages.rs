@@ -200,6 +200,7 @@ pub enum Request {
     },
     Write {
         place: Place,
+        #[serde(deserialize_with = "text::deserialize")]
         text: String,
         expected: Option<String>,
     },

@@ -4,7 +4,7 @@ import { copyFile, readFile, rm, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { build } from "esbuild";
 
-const common = { bundle: true, target: "es2023", loader: { ".luau": "text" }, logLevel: "warning" };
+const common = { bundle: true, target: "es2025", loader: { ".luau": "text" }, logLevel: "warning" };
 
 await rm("dist", { recursive: true, force: true });
 await build({

@@ -28,13 +28,12 @@ function buildModule() {
 /** luau-web holds its VM inside a script, which is run here only until it hands over the bytes. */
 async function unpackLuau() {
   const { default: start } = await import("../node_modules/luau-web/src/lib/Luau.Web.JSPI.js");
-  const { instantiate, Suspending } = WebAssembly;
+  const { instantiate } = WebAssembly;
   const bytes = await new Promise((resolve, reject) => {
-    WebAssembly.Suspending ??= function () {};
     WebAssembly.instantiate = (binary) => new Promise(() => resolve(binary));
     start().catch(reject);
   });
-  Object.assign(WebAssembly, { instantiate, Suspending });
+  WebAssembly.instantiate = instantiate;
   const path = join(targets, "tool", "luau-web.wasm");
   mkdirSync(join(targets, "tool"), { recursive: true });
   writeFileSync(path, bytes);

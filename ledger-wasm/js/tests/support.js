@@ -23,7 +23,7 @@ export function gameAt(path) {
 
 /** A value as the vectors compare it: one empty table, one zero, and buffers as they are stored. */
 export function comparable(value) {
-  if (value instanceof Uint8Array) return { m: null, t: "buffer", base64: Buffer.from(value).toString("base64") };
+  if (value instanceof Uint8Array) return { m: null, t: "buffer", base64: value.toBase64() };
   if (typeof value !== "object" || value === null) return value === 0 ? 0 : (value ?? null);
   if (Array.isArray(value)) return value.map(comparable);
   const entries = Object.entries(value).map(([key, field]) => [key, comparable(field)]);
