@@ -1,8 +1,8 @@
 // Opens the inspector in the default browser.
 import { spawn } from "node:child_process";
-import { fileURLToPath } from "node:url";
+import { join } from "node:path";
 
-const page = fileURLToPath(new URL("../dist/inspector.html", import.meta.url));
+const page = join(import.meta.dirname, "../dist/inspector.html");
 const opener = { darwin: "open", win32: "explorer" }[process.platform] ?? "xdg-open";
 console.log(`The inspector is ${page}`);
 spawn(opener, [page], { stdio: "ignore", detached: true })

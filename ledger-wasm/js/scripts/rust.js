@@ -3,10 +3,9 @@
 import { execFileSync } from "node:child_process";
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 
 const TARGET = "wasm32-unknown-unknown";
-const workspace = fileURLToPath(new URL("../../..", import.meta.url));
+const workspace = join(import.meta.dirname, "../../..");
 const targets = join(workspace, "target");
 
 function run(program, words, env = {}) {
@@ -40,7 +39,7 @@ async function unpackLuau() {
   return path;
 }
 
-const out = fileURLToPath(new URL("../src/generated", import.meta.url));
+const out = join(import.meta.dirname, "../src/generated");
 const tool = ["run", "--manifest-path", "ledger-wasm/tool/Cargo.toml", "--target-dir", join(targets, "tool")];
 run("cargo", [...tool, "--", buildModule(), await unpackLuau(), out]);
 copyFileSync(join(workspace, "host-harness/src/luau/roblox/globals.json"), join(out, "globals.json"));

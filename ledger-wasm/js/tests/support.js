@@ -1,10 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { luauGame } from "ledger-engine";
 
 /** The repository. The test of the packed tarball runs a copy of these files elsewhere, and says where it is. */
-export const repository = process.env.LEDGER_REPOSITORY ?? fileURLToPath(new URL("../../..", import.meta.url));
+export const repository = process.env.LEDGER_REPOSITORY ?? join(import.meta.dirname, "../../..");
 
 export const read = (path) => readFileSync(join(repository, path), "utf8");
 
