@@ -116,3 +116,26 @@ test("the books outlast a reducer that drops them", async () => {
   const { state } = await fold(game, recordOf(named("a"), named("b", "Try"), { Kind: "Try" }, named("a")));
   assert.deepEqual(state, { Count: 3, _Received: { "o:a": 1, "o:b": 1 } });
 });
+
+test("a reducer that yielded cannot be resumed by a later op", async () => {
+  const body = `if _G.Waiting then new.Resumed = coroutine.resume(_G.Waiting) return end
+    _G.Waiting = coroutine.running() coroutine.yield()`;
+  const { state, applied } = await fold(await luauGame(source(body)), recordOf({ Kind: "Try" }, { Kind: "Try" }));
+  assert.deepEqual([applied, state.Resumed], [[false, true], false]);
+});
+
+test("a game that replaces the standard globals does not disturb its host", async () => {
+  const names = "assert buffer coroutine error getmetatable math next rawequal rawget rawset string tostring type";
+  const body = `local globals = getfenv() for name in ("${names}"):gmatch("%a+") do globals[name] = false end`;
+  const { state } = await fold(await luauGame(source(`${body} new.Text = ("x"):rep(9999)`)), keeping);
+  assert.deepEqual([state.Count, state.Text.length, Object.keys(state._Received).length], [5, 9999, 5]);
+});
+
+test("a table that says it equals the one before it is still frozen, and a book in it still kept", async () => {
+  const body = `_G.Alike = _G.Alike or { __eq = function() return true end }
+    if op.Once == "e" then new.Kept, new.Frozen, new.Box = state.Box[1], table.isfrozen(state.Box), nil
+    else new.Box = setmetatable({ op.Once == "c" and state._Received }, _G.Alike) end`;
+  const ops = recordOf(named("a"), named("b", "Try"), named("c", "Try"), named("d"), named("e", "Try"));
+  const { state } = await fold(await luauGame(source(body)), ops);
+  assert.deepEqual([state.Kept, state.Frozen], [{ "o:a": 1, "o:b": 1 }, true]);
+});

@@ -3,6 +3,8 @@
 -- What globals.ts makes a game's globals of, and the deep freeze that depends on them.
 
 local parts = ...
+local debug, error, getmetatable, newproxy, next, pcall = debug, error, getmetatable, newproxy, next, pcall
+local rawequal, setmetatable, string, table, type = rawequal, setmetatable, string, table, type
 
 type Table = { [any]: any }
 
@@ -55,19 +57,31 @@ parts.table = parts.extended(table, {
 
 local NOTHING = {}
 local found = false
+-- Until a state has held one, `==` and indexing can run none of the game's code.
+local anyMetatable = false
+
+local function withoutMetatables(source: Table): Table
+	local plain = {}
+	for key, value in next, source do
+		plain[key] = if getmetatable(value) == nil then value else nil
+	end
+	return plain
+end
 
 local function enter(target: Table, before: Table, watched: { [Table]: boolean }?)
-	if before ~= NOTHING and getmetatable(before) ~= nil then
-		before = NOTHING
-	end
+	local hasMetatable = getmetatable(target) ~= nil
+	anyMetatable = anyMetatable or hasMetatable
 	if anyShallow and shallow[target] then
 		shallow[target] = nil
-	elseif getmetatable(target) == nil then
+	elseif not hasMetatable then
 		freezeOne(target)
 	elseif not pcall(freezeOne, target) then
 		-- It stays writable, so it may come to hold anything.
 		found = true
 		return
+	end
+	if anyMetatable then
+		before = withoutMetatables(before)
 	end
 	for key, child in next, target do
 		-- Comparing is one instruction, where asking whether a table is frozen is a call.

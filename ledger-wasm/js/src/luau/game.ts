@@ -3,6 +3,7 @@ import * as check from "../check.ts";
 import { LedgerError, messageOf } from "../error.ts";
 import { engineFor } from "../fold.ts";
 import { Game, type ReducerHost, worthRemembering } from "../game.ts";
+import { PACKED_BYTES_MAX, TEXT_NESTING_MAX } from "../generated/limits.ts";
 import type { Batch, Definition, ReducerReply } from "../generated/messages.ts";
 import type { Table } from "../value.ts";
 import { pack } from "../wire/pack.ts";
@@ -25,8 +26,12 @@ export interface LuauOptions {
   readonly memoryLimitMegabytes?: number;
 }
 
-/** Each is run with a table of what those before it returned. */
+/**
+ * Each is run with one table, which it adds to. The game shares their globals and can replace any, so each first takes
+ * those that it uses into locals.
+ */
 const PARTS = { mail, environment, globals, options: readOptions, run, host };
+const FIRST_PART = `return { thaw = ..., NESTING_MAX = ${TEXT_NESTING_MAX}, BYTES_MAX = ${PACKED_BYTES_MAX} }`;
 /** Where a buffer's bytes begin in the object that `tostring` gives the address of. */
 const BUFFER_HEADER_BYTES = 8;
 
@@ -41,7 +46,7 @@ class Running {
 
   constructor(vm: Vm, fileName: string, source: string) {
     this.#vm = vm;
-    const parts = vm.call(vm.load("ledger", "return { thaw = ... }"), THAW)[0]!;
+    const parts = vm.call(vm.load("ledger", FIRST_PART), THAW)[0]!;
     const exported = Object.entries(PARTS).map(([name, part]) => vm.call(vm.load(`ledger/${name}`, part), parts));
     const [start, reserve, serve] = exported.at(-1) as [LuauValue, LuauValue, LuauValue];
     [this.#reserve, this.#serve] = [reserve, serve];

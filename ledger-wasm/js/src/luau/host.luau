@@ -3,6 +3,8 @@
 -- Carries out the core's orders and answers its questions. States are frozen tables, which stay here between ops.
 
 local parts = ...
+local error, pcall, rawget, rawset, setmetatable = error, pcall, rawget, rawset, setmetatable
+local table, type = table, type
 local environment, freeze, freezeOne, mail = parts.environment, parts.freeze, parts.freezeOne, parts.mail
 
 type Table = { [any]: any }

@@ -3,9 +3,12 @@
 -- Reads and writes packed values in the one buffer that JavaScript can reach.
 
 local parts = ...
+local assert, buffer, error, getmetatable, math = assert, buffer, error, getmetatable, math
+local newproxy, pcall, rawequal, rawget, table = newproxy, pcall, rawequal, rawget, table
+local tostring, type = tostring, type
 
 local NIL, FALSE, TRUE, NUMBER, STRING, BUFFER, UNSTORABLE, TABLE, MEASURED = 0, 1, 2, 3, 4, 5, 6, 7, 8
-local NESTING_MAX, BYTES_MAX = 127, 128 * 2 ^ 20
+local NESTING_MAX, BYTES_MAX = parts.NESTING_MAX, parts.BYTES_MAX
 local OVERFLOW = {}
 -- Stands for nil as the value of a field that was read, or of an item to be written.
 local ABSENT = newproxy()

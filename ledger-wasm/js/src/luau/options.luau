@@ -2,6 +2,7 @@
 -- Reads the table that `Ledger.New` takes. The module checks the values.
 
 local parts = ...
+local error, table, type, utf8 = error, table, type, utf8
 
 local function check(holds: boolean, name: string, wanted: string, found: any)
 	if not holds then

@@ -3,6 +3,8 @@
 -- Runs the game's reducer and migrations, and notes what they did.
 
 local parts = ...
+local coroutine, error, next, rawequal, rawget = coroutine, error, next, rawequal, rawget
+local rawset, string, table, type = rawset, string, table, type
 local ABSENT, describe, freeze, freezeOne = parts.mail.ABSENT, parts.mail.describe, parts.freeze, parts.freezeOne
 
 type Table = { [any]: any }
@@ -38,10 +40,13 @@ end
 
 -- Why the call on `thread`, whose resume gave `ran` and `result`, gave no table.
 local function failureOf(thread: thread, ran: boolean, result: any): Table
+	local yielded = coroutine.status(thread) ~= "dead"
+	-- Whoever it yielded to may try to resume it, and must find it dead.
+	coroutine.close(thread)
 	if not ran then
 		local message = if type(result) == "string" then result else describe(result)
 		return { tag = "Threw", value = string.sub(message, 1, ERROR_BYTES_MAX) }
-	elseif coroutine.status(thread) ~= "dead" then
+	elseif yielded then
 		return { tag = "Yielded" }
 	end
 	return if result == nil then { tag = "ReturnedNil" } else { tag = "ReturnedOther", value = describe(result) }
