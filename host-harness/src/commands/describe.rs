@@ -27,15 +27,15 @@ pub fn describe_time(seconds: f64) -> String {
 }
 
 /// Each change as `{"path", "before", "after"}`.
-pub fn changes_json(changes: &[Change]) -> serde_json::Result<Json> {
-    let one = |Change { path, before, after }: &Change| {
-        let [before, after] = [before, after].map(|side| match side.view() {
+pub fn changes_json(changes: &[Change]) -> Json {
+    let side = |value: View<'_>| {
+        serde_json::to_value(value.sorted()).unwrap_or_else(|_| {
+            let description = if let View::Unstorable(_) = value { value.describe().into() } else { brief(value) };
             // The form of Roblox's own wrappers, which no table has.
-            described @ View::Unstorable(_) => Ok(json!({ "m": null, "t": "described", "v": described.describe() })),
-            value => serde_json::to_value(value.sorted()),
-        });
-        Ok(json!({ "path": path, "before": before?, "after": after? }))
+            json!({ "m": null, "t": "described", "v": description })
+        })
     };
+    let one = |Change { path, before, after }: &Change| json!({ "path": path, "before": side(before.view()), "after": side(after.view()) });
     changes.iter().map(one).collect()
 }
 

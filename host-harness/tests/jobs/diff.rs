@@ -35,7 +35,7 @@ fn a_build_that_folds_everything_alike_passes() {
 fn a_new_price_is_traced_to_its_key_kind_and_path_and_not_to_later_ops() {
     let lines = differences(&deploying("Potion = 25", "Potion = 30"), "");
     assert_eq!((lines.len(), &lines[0]["key"]), (2, &json!("1")));
-    assert_eq!(lines[0]["changes"], json!([{ "path": "Gold", "old": 85, "new": 80 }]));
+    assert_eq!(lines[0]["changes"], json!([{ "path": ["Gold"], "before": 85, "after": 80 }]));
     assert_eq!(
         (&lines[1]["summary"]["kinds"], &lines[1]["summary"]["paths"]),
         (&json!({ "Buy": 1 }), &json!({ "Gold": 1 }))

@@ -100,6 +100,6 @@ fn event_json(event: &Event) -> Result<Json> {
     json["event"] = name.into();
     json["version"] = event.version.id.as_str().into();
     json["at"] = describe_time(event.version.at).into();
-    json["changes"] = changes_json(&event.changes)?;
+    json["changes"] = changes_json(&event.changes);
     Ok(json)
 }

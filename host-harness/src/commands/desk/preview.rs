@@ -60,10 +60,8 @@ impl Preview {
         self.effects.iter().flat_map(Effect::lines).collect()
     }
 
-    pub fn json(&self) -> Result<Json> {
-        let one = |Effect { place, is_new, changes, .. }: &Effect| {
-            Ok(json!({ "store": place.datastore, "key": place.key, "new": is_new, "changes": changes_json(changes)? }))
-        };
+    pub fn json(&self) -> Json {
+        let one = |Effect { place, is_new, changes, .. }: &Effect| json!({ "store": place.datastore, "key": place.key, "new": is_new, "changes": changes_json(changes) });
         self.effects.iter().map(one).collect()
     }
 }

@@ -68,7 +68,7 @@ impl Writing {
         let destination = Destination::new(&self.setup.datastore, &desk.runtime, desk.store_name())?;
         let live = self.live.options(desk.loaded.project.ledger_version());
         let preview = Preview::of(desk, destination.as_it_is(), live.clone(), &call)?;
-        let mut ending = Ending { call: &call, name, preview: preview.json()?, json: self.setup.json };
+        let mut ending = Ending { call: &call, name, preview: preview.json(), json: self.setup.json };
         if !preview.writes {
             if preview.outcome.result.is_ok() {
                 // There is never anything to do in a store whose name was mistyped.

@@ -7,12 +7,11 @@ use anyhow::Context;
 use host_harness::jobs::StatePath;
 use host_harness::jobs::diff::{self, ChangedOp, Difference, Summary};
 use ledger_core::fold::Verdict;
-use ledger_core::value::{Change, Packed};
 use serde_json::json;
 
 use super::input::{Input, loader};
 use super::meter::Meter;
-use crate::commands::describe::{brief, describe_change};
+use crate::commands::describe::{changes_json, describe_change};
 use crate::commands::game_options::GameOptions;
 use crate::commands::status::Status;
 use crate::commands::terminal::{note, plain, print_line};
@@ -79,14 +78,11 @@ fn describe_op(op: &ChangedOp) -> String {
 
 fn as_json(difference: &Difference) -> serde_json::Value {
     let Difference { key, old_failure, new_failure, changes, ops, dropped } = difference;
-    let side =
-        |value: &Packed| serde_json::to_value(value.view().sorted()).unwrap_or_else(|_| brief(value.view()).into());
-    let change = |change: &Change| json!({ "path": change.path.join("."), "old": side(&change.before), "new": side(&change.after) });
     json!({
         "key": key,
         "old_failure": old_failure,
         "new_failure": new_failure,
-        "changes": changes.iter().map(change).collect::<Vec<_>>(),
+        "changes": changes_json(changes),
         "ops": ops.iter().map(|op| json!({ "id": op.id, "kind": op.kind, "detail": describe_op(op) })).collect::<Vec<_>>(),
         "dropped": dropped.iter().map(|book| book.name()).collect::<Vec<_>>(),
     })

@@ -79,7 +79,7 @@ impl Explain {
 fn explanation_json(name: &str, explanation: &Explanation) -> serde_json::Result<Json> {
     let ops = explanation.ops.iter().map(|story| {
         let mut json = op_json(&story.op, &story.verdict)?;
-        json["changes"] = changes_json(&story.changes)?;
+        json["changes"] = changes_json(&story.changes);
         Ok(json)
     });
     let holds = explanation.holds.iter().map(|hold| {
