@@ -16,7 +16,7 @@ use ledger_core::world::datastore::Place;
 use super::call::answer_name;
 use super::game::LAST_BUILD;
 use super::recovery::recover;
-use super::servers::Profile;
+use super::servers::{Manner, Profile};
 use super::trace::What;
 use super::world::World;
 use super::{Report, Scenario, Side, Simulator};
@@ -127,7 +127,7 @@ async fn replay(
         }
         Box::pin(async { decided.await.unwrap_or(Fate::LoseRequest) })
     });
-    let start = || world.start(Profile { side: Side::Ours, build: LAST_BUILD, skew: 0.0, live: None });
+    let start = || world.start(Profile { side: Side::Ours, build: LAST_BUILD, skew: 0.0, manner: Manner::Local });
     if let Some((call, requests)) = &scenario.before {
         let server = start()?;
         drop(world.ask(server, call.clone()));

@@ -14,6 +14,7 @@
 mod call;
 mod explore;
 mod game;
+mod jumps;
 mod network;
 mod oracle;
 mod plan;
@@ -39,8 +40,8 @@ use crate::Engine;
 
 /// The calls that a run draws. Loads, shutdowns and recovery come on top.
 const CALLS: u32 = 150;
-const START: f64 = 1_800_000_000.0;
 const DAY: f64 = 86_400.0;
+const START: f64 = 1_800_000_000.0;
 /// The most that a server's clock is from the datastore's. Clocks give whole seconds, which can add one.
 const SKEW_MAX: f64 = CLOCK_SKEW_MAX - 1.0;
 

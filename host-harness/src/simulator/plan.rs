@@ -2,14 +2,13 @@
 
 use fastrand::Rng;
 
-use super::{DAY, SKEW_MAX};
+use super::{SKEW_MAX, jumps};
 use crate::datastore::MockOptions;
 use crate::datastore::mock::FaultRates;
 
-/// Just past a dead transaction of two legs and of four, a late and a lapsed reservation, and an old marker.
-const SHORT_JUMPS: [f64; 5] = [61.0, 121.0, 901.0, 1501.0, 3601.0];
-/// Just past a hold's delivery, its refund and a tombstone, and a name's life.
-const LONG_JUMPS: [f64; 4] = [7.0 * DAY + 1.0, DAY, 8.0 * DAY + 1.0, 30.0 * DAY + 1.0];
+const SHORT_JUMPS: [f64; 5] =
+    [jumps::SHORTEST_TX_DEAD, jumps::LONGEST_TX_DEAD, jumps::BOOKING_LATE, jumps::BOOKING_LAPSED, jumps::MARKER_OLD];
+const LONG_JUMPS: [f64; 4] = [jumps::HOLD_UNDELIVERABLE, jumps::THEN_REFUNDED, jumps::TOMB_GONE, jumps::NAME_GONE];
 
 /// What a few runs do that is too slow for all.
 #[derive(Clone, Copy, PartialEq)]

@@ -3,20 +3,21 @@
 use std::rc::Rc;
 
 use ledger_core::Error;
+use ledger_core::limits::{CLOCK_SKEW_MAX, HOLD_REFUND};
 
 use super::call::{Call, KeyCall, ServerCall};
 use super::game::LAST_BUILD;
-use super::servers::Profile;
+use super::servers::{Manner, Profile};
 use super::world::World;
-use super::{DAY, Side};
+use super::{Side, jumps};
 
 /// The waits before each round of recovery: none, until every transaction is dead, and until every hold is refunded.
-const ROUNDS: [f64; 4] = [0.0, 121.0, 8.0 * DAY + 300.0, 0.0];
+const ROUNDS: [f64; 4] = [0.0, jumps::LONGEST_TX_DEAD, HOLD_REFUND + CLOCK_SKEW_MAX, 0.0];
 /// A throttled server can afford only so many markers a pass.
 const REAPINGS_MAX: u32 = 8;
 
 pub async fn recover(world: &Rc<World>) -> Result<(), Error> {
-    let server = world.start(Profile { side: Side::Ours, build: LAST_BUILD, skew: 0.0, live: None })?;
+    let server = world.start(Profile { side: Side::Ours, build: LAST_BUILD, skew: 0.0, manner: Manner::Local })?;
     for wait in ROUNDS {
         world.calendar.jump(wait);
         let places = world.oracle().places();
@@ -39,7 +40,7 @@ pub async fn recover(world: &Rc<World>) -> Result<(), Error> {
         if !world.oracle().has_markers() {
             break;
         }
-        world.calendar.jump(3601.0);
+        world.calendar.jump(jumps::MARKER_OLD);
         world.ask(server, Call::OnServer(ServerCall::Sweep)).await;
         world.runtime.sleep(60.0).await;
     }

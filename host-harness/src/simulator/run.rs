@@ -12,7 +12,7 @@ use super::game::LAST_BUILD;
 use super::network::{DELAY_MAX, Network};
 use super::plan::{Plan, pick};
 use super::recovery::recover;
-use super::servers::Profile;
+use super::servers::{Manner, Profile};
 use super::trace::What;
 use super::workload::Workload;
 use super::world::World;
@@ -79,8 +79,13 @@ impl Run {
         self.originals += usize::from(side == Side::Original);
         // A datastore that game servers use is a live one.
         let is_live = side == Side::Ours && (self.is_mixed || self.random.f64() < self.plan.live);
-        let (live, skew) = (is_live.then(|| self.random.bool()), self.plan.skew * (2.0 * self.random.f64() - 1.0));
-        self.fleet.push(self.world.start(Profile { side, build: self.build, skew, live })?);
+        let manner = match is_live.then(|| self.random.bool()) {
+            None => Manner::Local,
+            Some(false) => Manner::Live,
+            Some(true) => Manner::LiveAndCompacting,
+        };
+        let skew = self.plan.skew * (2.0 * self.random.f64() - 1.0);
+        self.fleet.push(self.world.start(Profile { side, build: self.build, skew, manner })?);
         Ok(())
     }
 

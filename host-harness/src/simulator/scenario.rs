@@ -1,10 +1,11 @@
 //! The races that are searched in full.
 
+use ledger_core::limits::BOOKING_MARGIN;
 use ledger_core::world::datastore::Place;
 
-use super::DAY;
 use super::call::{BookingStep, Call, KeyCall, Op, ServerCall};
 use super::game::GUILDS;
+use super::jumps;
 
 /// A few calls, each on a server of its own.
 pub struct Scenario {
@@ -37,37 +38,37 @@ impl Scenario {
                 name: "one transaction twice, and a settler",
                 before: None,
                 calls: vec![trade("a", 1, 60), trade("a", 1, 60), settle(&oak)],
-                jumps: &[61.0],
+                jumps: &[jumps::SHORTEST_TX_DEAD],
             },
             Self {
                 name: "two transactions, and a settler",
                 before: None,
                 calls: vec![trade("a", 1, 60), trade("b", 3, 60), settle(&oak)],
-                jumps: &[61.0],
+                jumps: &[jumps::SHORTEST_TX_DEAD],
             },
             Self {
                 name: "a transfer twice, and its recovery",
                 before: None,
                 calls: vec![transfer.clone(), transfer, settle(&oak)],
-                jumps: &[7.0 * DAY + 1.0, DAY],
+                jumps: &[jumps::HOLD_UNDELIVERABLE, jumps::THEN_REFUNDED],
             },
             Self {
                 name: "a grant, a release, and their recovery",
                 before: Some((reserve, usize::MAX)),
                 calls: vec![end(BookingStep::Grant), end(BookingStep::Release), settle(&oak)],
-                jumps: &[901.0, 600.0],
+                jumps: &[jumps::BOOKING_LATE, BOOKING_MARGIN],
             },
             Self {
                 name: "a committed leg, its reader, a settler and a reaper",
                 before: Some((trade("a", 1, 60), ALL_BUT_LAST_WRITE)),
                 calls: vec![Call::OnKey(KeyCall::Peek, elm.clone()), settle(&elm), reap.clone()],
-                jumps: &[3601.0],
+                jumps: &[jumps::MARKER_OLD],
             },
             Self {
                 name: "an aborted transaction's id used again, and a reaper",
                 before: Some((trade("a", 1, 101), usize::MAX)),
                 calls: vec![trade("a", 3, 60), reap],
-                jumps: &[3601.0],
+                jumps: &[jumps::MARKER_OLD],
             },
         ]
     }

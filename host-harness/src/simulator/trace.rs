@@ -8,7 +8,7 @@ use ledger_core::value::Value;
 use ledger_core::world::datastore::Place;
 
 use super::call::{Call, Reply, answer_name, shown};
-use super::servers::Profile;
+use super::servers::{Manner, Profile};
 use super::{START, Violation};
 use crate::datastore::mock::Request;
 
@@ -52,12 +52,11 @@ impl Event {
 pub fn excerpt(events: &[Event], violation: &Violation) -> Vec<String> {
     let (events, keys) = (&events[..violation.step], &violation.keys);
     let ids = events.iter().filter_map(|event| match &event.what {
-        What::Called(call) if event.concerns(keys, &[]) => {
-            if let Call::Tx(id, _) = &**call {
-                Some(id.as_str())
-            } else {
-                None
-            }
+        What::Called(call)
+            if let Call::Tx(id, _) = &**call
+                && event.concerns(keys, &[]) =>
+        {
+            Some(id.as_str())
         }
         _ => None,
     });
@@ -85,11 +84,12 @@ fn gist(text: &str) -> String {
 
 impl fmt::Display for Event {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let server = self.server.map_or_else(String::new, |server| format!("s{server}"));
+        let server = self.server.map_or_default(|server| format!("s{server}"));
         write!(formatter, "{:>8} s {server:<4}", self.time - START)?;
         match &self.what {
-            What::Started(Profile { side, build, skew, live }) => {
-                write!(formatter, "starts: {side}, build {build}, clock {skew:+.0} s{}", live.map_or("", |_| ", live"))
+            What::Started(Profile { side, build, skew, manner }) => {
+                let live = if *manner == Manner::Local { "" } else { ", live" };
+                write!(formatter, "starts: {side}, build {build}, clock {skew:+.0} s{live}")
             }
             What::Called(call) => write!(formatter, "calls {call}"),
             What::Answered(call, reply) => {

@@ -34,8 +34,15 @@ pub struct Profile {
     pub build: u32,
     /// Seconds that its clock is ahead.
     pub skew: f64,
-    /// Whether one of ours takes the datastore for a live one, and then whether it compacts.
-    pub live: Option<bool>,
+    pub manner: Manner,
+}
+
+/// What one of our servers takes the datastore for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Manner {
+    Local,
+    Live,
+    LiveAndCompacting,
 }
 
 /// The time of day. It can jump while timers stand still, which to every server and request is a stall.

@@ -8,7 +8,7 @@ use ledger_core::value::Value;
 use ledger_core::world::Pending;
 use ledger_core::world::datastore::{self, Budget, Datastore, Entry, Intent, KeyPage, Place, Version, Written};
 
-use super::{Calendar, Profile, Server};
+use super::{Calendar, Manner, Profile, Server};
 use crate::datastore::MockServer;
 use crate::simulator::call::{BookingStep, Call, KeyCall, Reply, ServerCall, Write, mark_name};
 use crate::simulator::game::{HEROES, STOCK, TALLY};
@@ -78,8 +78,9 @@ impl OurServer {
         profile: Profile,
         on_notice: impl Fn(Notice) + 'static,
     ) -> Result<Self, Error> {
-        let (number, compact) = (mock.number(), profile.live == Some(true));
-        let datastore: Rc<dyn Datastore> = if profile.live.is_some() { Rc::new(Live(mock)) } else { Rc::new(mock) };
+        let (number, compact) = (mock.number(), profile.manner == Manner::LiveAndCompacting);
+        let datastore: Rc<dyn Datastore> =
+            if profile.manner == Manner::Local { Rc::new(mock) } else { Rc::new(Live(mock)) };
         let live = LiveOptions { ledger_version: Some("4.0.6".into()), compact, allow_refused_ops: compact };
         let builder = Ledger::builder_sharing(&clock.runtime, datastore).clock(Rc::new(clock)).live(live);
         let ledger = builder.node(format!("s{number}")).seed(number as u64).on_notice(on_notice).start(engine)?;
