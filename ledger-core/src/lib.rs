@@ -1,8 +1,8 @@
 //! Every rule of Ledger 4.0.6, with no I/O, clock or randomness of its own.
 //!
 //! Each layer uses only those after it: [`machine`], [`session`], [`protocols`], [`fold`], [`books`], [`record`],
-//! [`value`], [`limits`]. What the core needs from outside it awaits through the traits in [`world`]. Start at
-//! [`fold::Game`] to fold a record, and at [`protocols`] to run a store.
+//! [`value`], [`limits`]. What the core needs from outside it awaits through the traits in [`world`], and
+//! [`open_cloud`] is one datastore for it. Start at [`fold::Game`] to fold a record, and at [`protocols`] to run a store.
 #![no_std]
 #![forbid(unsafe_code)]
 

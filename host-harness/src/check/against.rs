@@ -68,7 +68,7 @@ impl Reference {
         let original = Original::start(library, game, &runtime, &mock.server(0), options)?;
         let (server, chosen) = (original.game().server(), original.game().store(store)?);
         let verdicts = server.sandbox().lua().create_table()?;
-        let noted = Some(&verdicts).filter(|_| purpose == Purpose::Comparing);
+        let noted = (purpose == Purpose::Comparing).then_some(&verdicts);
         let store = original.helper("openReader")?.call((original.ledger(), &chosen.options, noted)).map_err(failed)?;
         let measure = [library.join("src"), library.into()].map(|folder| folder.join(MEASURE));
         let measure = measure.iter().find(|file| file.is_file()).map(|file| server.run(file)).transpose()?;

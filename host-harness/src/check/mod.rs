@@ -3,6 +3,7 @@
 #[cfg(feature = "luau")]
 pub mod against;
 mod reshape;
+mod workload;
 
 use std::fmt;
 
@@ -11,6 +12,7 @@ use ledger_core::fold::{Explanation, Guards, OpStory, Verdict};
 use ledger_core::value::{Change, Packed, View, diff};
 
 use crate::{Engine, Folder, Game};
+pub use workload::{Comparison, compare_engines};
 
 /// What is compared in place of a compacted record when there is none.
 const NOT_COMPACTED: &str = "left as it is";

@@ -53,7 +53,7 @@ impl GameOptions {
     /// The game's path and the store's name, from the flags or ledger.toml.
     pub fn chosen(&self) -> anyhow::Result<(PathBuf, Option<String>)> {
         let config = Config::load()?;
-        let path = self.game.clone().or(config.game).filter(|path| path != "");
+        let path = self.game.clone().or(config.game).filter(|path| !path.is_empty());
         let path = path.context("no game: pass --game PATH, or set `game` in ledger.toml")?;
         Ok((path, self.store.clone().or(config.store)))
     }

@@ -36,7 +36,6 @@ mod ledger;
 mod players;
 mod session;
 mod state;
-mod workload;
 
 pub use calls::{Store, StoreLeg, leg};
 pub use job::Job;
@@ -48,4 +47,3 @@ pub use ledger_core::protocols::{
 pub use ledger_core::session::{Presence, SessionCall, SessionId};
 pub use session::Session;
 pub use state::{Shown, State};
-pub use workload::{Comparison, compare_engines};

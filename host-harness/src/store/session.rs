@@ -15,6 +15,18 @@ use super::{Job, Ledger, State};
 /// A player's state on this server, and a queue of ops that is saved every 30 seconds. It takes no lock on the key.
 ///
 /// Clones are the same session. It stays loaded until [`Store::unload`](super::Store::unload).
+///
+/// ```
+/// # use host_harness::store::Store;
+/// # use ledger_core::value::Table;
+/// async fn visit(heroes: &Store) -> Result<(), Box<dyn std::error::Error>> {
+///     let session = heroes.load(101).await?.result?;
+///     session.apply("Earn", Table::from_iter([("Amount", 5)]))?.result?;
+///     println!("{}", session.get()?["Gold"]);
+///     heroes.unload(101).await?.result?;
+///     Ok(())
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Session(Rc<Handle>);
 

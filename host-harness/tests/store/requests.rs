@@ -4,9 +4,10 @@ use std::cell::RefCell;
 
 use futures_util::future::join_all;
 use host_harness::Engine;
+use host_harness::check::compare_engines;
 use host_harness::datastore::MockOptions;
 use host_harness::datastore::mock::Fate;
-use host_harness::store::{Job, Reason, compare_engines, leg};
+use host_harness::store::{Job, Reason, leg};
 
 use crate::support::*;
 

@@ -85,7 +85,7 @@ impl Books {
         if !names.is_table() {
             return Ok(None);
         }
-        let present = |entry| Some(NameEntry(entry)).filter(|_| !View::is_nil(entry));
+        let present = |entry| (!View::is_nil(entry)).then_some(NameEntry(entry));
         Ok(present(names.get_packed(&tag.key(name)?)).or_else(|| present(names.get(name))))
     }
 

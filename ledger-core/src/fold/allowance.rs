@@ -73,7 +73,7 @@ fn summarise(changes: &[Change], steps: usize, bytes_max: u64) -> Vec<Change> {
     let side = |value: fn(&Change) -> &Packed| {
         let mut places = Vec::new();
         for change in changes {
-            places.extend(change.path.iter().flat_map(|step| step.bytes().chain([b'/'])));
+            places.extend(change.path.iter().flat_map(|step| step.bytes().chain(*b"/")));
             places.append(&mut fingerprint::canonical_text(value(change).view()));
         }
         let plural = if changes.len() == 1 { "" } else { "s" };

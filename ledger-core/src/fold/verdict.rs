@@ -69,7 +69,7 @@ pub(super) type Ruling<T = ()> = Result<T, Interruption>;
 
 /// Refuses the op unless `condition` holds.
 pub(super) fn require(condition: bool, refusal: impl FnOnce() -> Refusal) -> Ruling {
-    if condition { Ok(()) } else { Err(refusal().into()) }
+    condition.ok_or_else(|| refusal().into())
 }
 
 impl From<Refusal> for Interruption {

@@ -26,6 +26,15 @@ use crate::world::tasks::Tasks;
 pub const INTERFACE_VERSION: u32 = 1;
 
 /// One instance of the core, with its games and the calls under way.
+///
+/// ```
+/// use ledger_core::machine::{Answer, Call, Input, Machine, Output};
+/// use ledger_core::value::Packed;
+///
+/// let call = Call::MeasureValue { value: Packed::record([("Gold", 100.0.into())]) };
+/// let outputs = Machine::default().step(Input::Call { id: 7, call });
+/// assert_eq!(outputs, [Output::Answer { id: 7, answer: Ok(Answer::Size(Ok(12))) }]);
+/// ```
 #[derive(Default)]
 pub struct Machine {
     port: Rc<Port>,

@@ -67,7 +67,7 @@ impl FromStr for BaseUrl {
         let (scheme, host) = (scheme.to_ascii_lowercase(), host.to_ascii_lowercase());
 
         let made_of = |text: &str, extra| text.chars().all(|c| c.is_ascii_alphanumeric() || str::contains(extra, c));
-        let ipv6 = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')?.parse::<Ipv6Addr>().ok());
+        let ipv6 = host.strip_circumfix('[', ']').and_then(|host| host.parse::<Ipv6Addr>().ok());
         let host_is_plain = ipv6.is_some() || (!host.is_empty() && made_of(&host, "-._"));
         let port_is_plain = port.is_empty() || (made_of(port, ":") && port[1..].parse::<u16>().is_ok());
         if !(host_is_plain && port_is_plain && made_of(path, "-._~/")) {

@@ -16,7 +16,7 @@ use crate::value::{Packed, View};
 const LEG_FIELDS: [&str; 6] = ["Tx", "TxHome", "TxGen", "TxAt", "TxSticky", "TxTerms"];
 
 pub fn require(condition: bool, message: impl FnOnce() -> String) -> Result<(), Error> {
-    if condition { Ok(()) } else { Err(Error::Misuse(message())) }
+    condition.ok_or_else(|| Error::Misuse(message()))
 }
 
 pub fn require_length(what: &str, text: &str, bytes_max: usize) -> Result<(), Error> {

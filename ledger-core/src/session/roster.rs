@@ -17,6 +17,20 @@ use crate::protocols::{Answering, Key, Reason, Returned, Server, Step, Stop, Sto
 use crate::world::datastore::Place;
 
 /// The sessions of one server. Clones are the same.
+///
+/// ```
+/// # use ledger_core::{Error, protocols::{Key, Store}, value::Packed};
+/// use ledger_core::session::{SessionCall, Sessions};
+///
+/// async fn visit(sessions: &Sessions, store: &Store, player: Key) -> Result<(), Error> {
+///     if let Ok(session) = sessions.load(store, player.clone())?.await?.result {
+///         let fields = Packed::record([("Amount", 5.0.into())]);
+///         session.call(SessionCall::Apply { kind: "Earn".into(), fields }).await?;
+///         sessions.unload(store, player)?.await?;
+///     }
+///     Ok(())
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Sessions(Rc<Shared>);
 

@@ -132,7 +132,7 @@ pub fn parse(text: &[u8]) -> Option<f64> {
         return Some(decimal);
     }
     let lower = text.strip_prefix(['+', '-']).unwrap_or(text).to_ascii_lowercase();
-    if let Some(payload) = lower.strip_prefix("nan(").and_then(|rest| rest.strip_suffix(')')) {
+    if let Some(payload) = lower.strip_circumfix("nan(", ')') {
         return payload.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_').then_some(f64::NAN);
     }
     let magnitude = parse_hexadecimal(lower.strip_prefix("0x")?)?;

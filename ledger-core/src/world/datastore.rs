@@ -145,6 +145,15 @@ pub enum DatastoreError {
 pub type Reply<'a, T> = Pending<'a, Result<T, DatastoreError>>;
 
 /// Where records are kept. Each method makes one attempt: the core does the retrying.
+///
+/// ```
+/// use ledger_core::world::datastore::{Datastore, DatastoreError, Place, Written};
+///
+/// /// Stores an empty record, unless the key already has a value.
+/// async fn create(datastore: &dyn Datastore, key: &str) -> Result<Written, DatastoreError> {
+///     datastore.write(Place::new("Heroes", key), r#"{"Ops":[]}"#.into(), None).await
+/// }
+/// ```
 pub trait Datastore {
     /// Whether game servers that we cannot see use this data. On a live datastore reads never write, and keys are not
     /// compacted unless asked, since our copy of the game may be stale.

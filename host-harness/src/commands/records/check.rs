@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use host_harness::Engine;
 use host_harness::check::against::{Purpose, Reference};
-use host_harness::check::{Cause, Checker, Difference, Finding};
-use host_harness::store::{Comparison, compare_engines};
+use host_harness::check::{Cause, Checker, Comparison, Difference, Finding, compare_engines};
 
 use super::files::{self, Source};
 use crate::commands::describe::brief;

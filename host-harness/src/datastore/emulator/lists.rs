@@ -25,7 +25,7 @@ type Rows = (Vec<Value>, Option<String>);
 
 fn prefix(query: &Query) -> Result<String, Refusal> {
     let Some(filter) = query.get("filter").filter(|filter| !filter.is_empty()) else { return Ok(String::new()) };
-    let quoted = filter.strip_prefix("id.startsWith(").and_then(|rest| rest.strip_suffix(')'));
+    let quoted = filter.strip_circumfix("id.startsWith(", ')');
     quoted.and_then(|quoted| serde_json::from_str(quoted).ok()).ok_or_else(|| Refusal::new(400, "Invalid filter."))
 }
 

@@ -74,7 +74,7 @@ fn decode(segment: &str) -> Result<String, Refusal> {
 }
 
 fn require(allowed: bool) -> Result<(), Refusal> {
-    if allowed { Ok(()) } else { Err(Refusal::new(403, "The API key lacks a permission that this call needs.")) }
+    allowed.ok_or_else(|| Refusal::new(403, "The API key lacks a permission that this call needs."))
 }
 
 pub(super) struct Service {

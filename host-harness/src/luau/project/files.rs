@@ -54,7 +54,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>, String> {
 
 /// A file's text, for searching. It is empty if the file cannot be read.
 pub(super) fn skim(path: &Path) -> String {
-    String::from_utf8_lossy(&read(path).unwrap_or_default()).into_owned()
+    String::from_utf8_lossy_owned(read(path).unwrap_or_default())
 }
 
 /// Parses a TOML file, or any other as JSON with the comments and trailing commas that Rojo allows.

@@ -212,7 +212,7 @@ fn instance_name(path: &Path, mirror: bool) -> Option<&str> {
         return Some(name).filter(|name| *name != ".git");
     }
     if let Some(stem) = project_stem(name) {
-        return Some(stem).filter(|_| !mirror);
+        return (!mirror).then_some(stem);
     }
     split_ending(name)
         .map(|(stem, _)| stem)

@@ -40,8 +40,8 @@ export class Server {
         else void serveDatastore(datastore, request, reply);
       },
     });
-    const [high, low, seed] = crypto.getRandomValues(new Uint32Array(3));
-    const node = [high!, low!].map((word) => word.toString(16).padStart(8, "0")).join("");
+    const node = crypto.getRandomValues(new Uint8Array(8)).toHex();
+    const [seed] = crypto.getRandomValues(new Uint32Array(1));
     this.engine.callNow({ tag: "Start", options: { node, seed: seed!, live }, live: datastore.live !== false });
   }
 

@@ -6,10 +6,10 @@ use ledger_core::Error;
 use ledger_core::fold::{Definition, Keys};
 use ledger_core::value::{Table, Value};
 
-use super::{Job, Ledger, ReserveOptions, Store, leg};
 use crate::datastore::mock::{Fate, FaultRates};
 use crate::datastore::{Mock, MockOptions};
 use crate::runtime::Runtime;
+use crate::store::{Job, Ledger, ReserveOptions, Store, leg};
 use crate::{Engine, Game};
 
 const DAY: f64 = 86_400.0;
