@@ -12,6 +12,8 @@ use crate::input::as_utf8;
 
 /// Headings that name a column of keys, in lower case and without spaces, dashes, underscores or a plural.
 const HEADINGS: [&str; 8] = ["id", "key", "userid", "playerid", "robloxid", "robloxuserid", "player", "user"];
+/// What a spreadsheet calls the row that adds up the others, written in the same way.
+const TOTALS: [&str; 4] = ["total", "grandtotal", "subtotal", "sum"];
 const DELIMITERS: [u8; 3] = *b",;\t";
 /// How much of the file is looked at for its layout.
 const SAMPLE_BYTES: u64 = 64 * 1024;
@@ -115,6 +117,10 @@ fn rows(text: impl Read, delimiter: u8, ending: u8) -> impl Iterator<Item = Resu
     std::iter::from_fn(move || next().transpose())
 }
 
+fn plain(cell: &str) -> String {
+    cell.to_lowercase().replace([' ', '_', '-'], "")
+}
+
 impl Layout {
     fn of(sample: &[u8], ending: u8, keys: Keys, column: Option<&str>) -> Result<Self, String> {
         let top = |delimiter| -> Vec<Row> {
@@ -147,7 +153,6 @@ impl Layout {
     }
 
     fn under_heading(top: &[Row], keys: Keys, column: Option<&str>) -> Result<Option<Self>, String> {
-        let plain = |cell: &str| cell.to_lowercase().replace([' ', '_', '-'], "");
         let names_keys = |cell: &str| match column {
             Some(name) => plain(cell) == plain(name),
             None => HEADINGS.contains(&plain(cell).trim_end_matches('s')),
@@ -179,6 +184,14 @@ impl Layout {
             return Err(format!("it has {} cells, and the first row has {}", cells.len(), self.width));
         }
         let key = cells.get(self.column).filter(|cell| !cell.is_empty()).ok_or("its key is empty")?;
+        if key.starts_with("```") {
+            return Err("it is a Markdown fence: remove it".into());
+        }
+        if keys == Keys::String && cells.len() > 1 && TOTALS.contains(&plain(key).trim_end_matches([':', 's'])) {
+            return Err(format!(
+                "{key:?} looks like a row of totals: remove it, or clear its other cells if it is a key"
+            ));
+        }
         check(key, keys)
             .map(|()| key.as_str())
             .map_err(|flaw| format!("\"{:.60}\" {flaw}", key.escape_debug().to_string()))

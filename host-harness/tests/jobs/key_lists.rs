@@ -70,3 +70,17 @@ fn string_keys_are_kept_as_they_are() {
         assert!(read(file, Keys::String, None).unwrap_err().contains("line 2"));
     }
 }
+
+#[test]
+fn a_row_of_totals_or_a_fence_is_not_taken_for_a_string_key() {
+    let cases = [
+        ("id,Gold\noak,90\nTotal,90\n", "line 3: \"Total\" looks like a row of totals"),
+        ("id;Gold\noak;90\nGrand Total:;90\n", "line 3: \"Grand Total:\" looks like"),
+        ("```csv\nid,Gold\noak,90\n```\n", "line 4: it is a Markdown fence"),
+    ];
+    for (file, message) in cases {
+        let error = read(file, Keys::String, None).unwrap_err();
+        assert!(error.contains(message), "{file:?}: {error}");
+    }
+    assert_eq!(read("id,Gold\noak,90\nTotal,\n", Keys::String, None).unwrap(), ["oak", "Total"]);
+}
