@@ -35,7 +35,10 @@ pub fn changes_json(changes: &[Change]) -> Json {
             json!({ "m": null, "t": "described", "v": description })
         })
     };
-    let one = |Change { path, before, after }: &Change| json!({ "path": path, "before": side(before.view()), "after": side(after.view()) });
+    let one = |change: &Change| {
+        let (before, after) = (side(change.before.view()), side(change.after.view()));
+        json!({ "path": change.path, "before": before, "after": after })
+    };
     changes.iter().map(one).collect()
 }
 

@@ -6,6 +6,13 @@ fn read(file: impl AsRef<[u8]>, keys: Keys, column: Option<&str>) -> Result<Vec<
     Ok(list.keys().map(Result::unwrap).collect())
 }
 
+fn assert_refused(keys: Keys, cases: &[(&str, &str)]) {
+    for (file, message) in cases {
+        let error = read(file, keys, None).unwrap_err();
+        assert!(error.contains(message), "{file:?}: {error}");
+    }
+}
+
 #[test]
 fn a_list_reads_the_same_however_it_was_saved() {
     let utf16: Vec<u8> =
@@ -49,10 +56,7 @@ fn a_row_that_is_not_surely_a_key_is_refused_by_line() {
         ("id,UserId\n1,5\n", "choose with --column"),
         ("id\n\n", "no keys"),
     ];
-    for (file, message) in cases {
-        let error = read(file, Keys::Player, None).unwrap_err();
-        assert!(error.contains(message), "{file:?}: {error}");
-    }
+    assert_refused(Keys::Player, &cases);
 }
 
 #[test]
@@ -78,9 +82,6 @@ fn a_row_of_totals_or_a_fence_is_not_taken_for_a_string_key() {
         ("id;Gold\noak;90\nGrand Total:;90\n", "line 3: \"Grand Total:\" looks like"),
         ("```csv\nid,Gold\noak,90\n```\n", "line 4: it is a Markdown fence"),
     ];
-    for (file, message) in cases {
-        let error = read(file, Keys::String, None).unwrap_err();
-        assert!(error.contains(message), "{file:?}: {error}");
-    }
+    assert_refused(Keys::String, &cases);
     assert_eq!(read("id,Gold\noak,90\nTotal,\n", Keys::String, None).unwrap(), ["oak", "Total"]);
 }

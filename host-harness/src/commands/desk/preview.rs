@@ -61,7 +61,10 @@ impl Preview {
     }
 
     pub fn json(&self) -> Json {
-        let one = |Effect { place, is_new, changes, .. }: &Effect| json!({ "store": place.datastore, "key": place.key, "new": is_new, "changes": changes_json(changes) });
+        let one = |Effect { place, is_new, changes, .. }: &Effect| {
+            let changes = changes_json(changes);
+            json!({ "store": place.datastore, "key": place.key, "new": is_new, "changes": changes })
+        };
         self.effects.iter().map(one).collect()
     }
 }

@@ -2,7 +2,7 @@
 import * as check from "../check.ts";
 import { LedgerError, messageOf } from "../error.ts";
 import { engineFor } from "../fold.ts";
-import { Game, type ReducerHost, worthRemembering } from "../game.ts";
+import { BOOK_FIELDS, Game, type ReducerHost, worthRemembering } from "../game.ts";
 import { PACKED_BYTES_MAX, TEXT_NESTING_MAX } from "../generated/limits.ts";
 import type { Batch, Definition, ReducerReply } from "../generated/messages.ts";
 import type { Table } from "../value.ts";
@@ -31,7 +31,12 @@ export interface LuauOptions {
  * those that it uses into locals.
  */
 const PARTS = { mail, environment, globals, options: readOptions, run, host };
-const FIRST_PART = `return { thaw = ..., NESTING_MAX = ${TEXT_NESTING_MAX}, BYTES_MAX = ${PACKED_BYTES_MAX} }`;
+const FIRST_PART = `return {
+  thaw = ...,
+  NESTING_MAX = ${TEXT_NESTING_MAX},
+  BYTES_MAX = ${PACKED_BYTES_MAX},
+  BOOK_FIELDS = { ${BOOK_FIELDS.map((field) => `"${field}"`).join()} },
+}`;
 /** Where a buffer's bytes begin in the object that `tostring` gives the address of. */
 const BUFFER_HEADER_BYTES = 8;
 

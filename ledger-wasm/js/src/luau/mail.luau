@@ -12,7 +12,6 @@ local NESTING_MAX, BYTES_MAX = parts.NESTING_MAX, parts.BYTES_MAX
 local OVERFLOW = {}
 -- Stands for nil as the value of a field that was read, or of an item to be written.
 local ABSENT = newproxy()
-local BOOKS = { _Received = true, _Held = true, _Booked = true }
 
 type Table = { [any]: any }
 
@@ -184,7 +183,7 @@ local function write(at: number, value: any, other: any, depth: number): number
 		local skipsBooks = depth == 0 and withoutBooks
 		for key, entry in value do
 			local counterpart = if compared then rawget(other, key) else nil
-			if (compared and rawequal(entry, counterpart)) or (skipsBooks and BOOKS[key]) then
+			if (compared and rawequal(entry, counterpart)) or (skipsBooks and table.find(parts.BOOK_FIELDS, key)) then
 				continue
 			elseif type(key) == "string" then
 				at = writeText(at, STRING, key)

@@ -12,7 +12,6 @@ type Table = { [any]: any }
 type Shortcuts = { setBack: { boolean }, sequels: { { names: Table, ops: { Table } } } }
 
 local ERROR_BYTES_MAX = 500
-local BOOK_FIELDS = { "_Received", "_Held", "_Booked" }
 
 -- Sets `entries` in the frozen `source`, or in a copy of it. The caller freezes the result.
 function parts.patch(source: Table, entries: Table, inPlace: boolean): Table
@@ -29,7 +28,7 @@ end
 
 local function withBooks(result: Table, books: { any }): Table
 	local copy = table.clone(result)
-	for index, field in BOOK_FIELDS do
+	for index, field in parts.BOOK_FIELDS do
 		-- Setting an absent key to nil would still make room for it.
 		if not rawequal(rawget(copy, field), books[index]) then
 			rawset(copy, field, books[index])

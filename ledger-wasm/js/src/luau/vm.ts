@@ -31,7 +31,7 @@ interface Exports {
   luaUnref(state: number, reference: number): void;
 }
 
-/** A function that makes a frozen table writable again, which no script can do. It is the only function that the VM can call back. */
+/** The only function that the VM can call back. It makes a frozen table writable, which no script can do. */
 export const THAW: LuauValue = { type: "jfunction", value: "1" };
 
 const PAGE_BYTES = 65536;
