@@ -2,6 +2,7 @@
 
 mod books;
 mod guards;
+mod json;
 mod properties;
 mod vectors;
 

@@ -18,7 +18,7 @@ use serde_json::{Value as Json, json};
 
 use crate::{folders, game, record};
 
-fn seeded(cases: u32) -> Config {
+pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(406), failure_persistence: None, ..Config::default() }
 }
 
@@ -30,7 +30,7 @@ fn finite() -> impl Strategy<Value = f64> {
     ]
 }
 
-fn storable() -> impl Strategy<Value = Value> {
+pub fn storable() -> impl Strategy<Value = Value> {
     let scalar = prop_oneof![
         any::<bool>().prop_map(Value::from),
         finite().prop_map(Value::from),

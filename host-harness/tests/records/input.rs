@@ -98,7 +98,7 @@ fn a_bad_record_is_reported_with_its_line_and_the_rest_go_on() {
             "r.json:1:8: cannot read",
             r#"r.json:3:19: key "9": not a Ledger record"#,
             "r.json:4:1: ",
-            "r.json:6:13: ",
+            "r.json:6:9: ",
             "r.json:7:1: Behind",
         ],
     );

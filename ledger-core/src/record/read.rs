@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Op, Record, Seen, other_versions};
 use crate::Error;
-use crate::value::{Packed, View};
+use crate::value::{Packed, Skipped, View};
 
 const FIELDS: [&str; 7] = ["Envelope", "Snapshot", "Ops", "Version", "Floor", "Bytes", "Erased"];
 
@@ -28,28 +28,14 @@ pub enum Oddity {
     TableInNames,
 }
 
-/// Reads `text` with a plain `Seen` cut out of it, if it has one at its top and is JSON. Even skipping over those ids
-/// takes a parser a third of a small load.
-fn read_around_seen(text: &str) -> Option<(Packed, Seen)> {
-    /// Past this, copying the rest of the text costs more than that.
-    const COPIED_BYTES_MAX: usize = 600_000;
-    let (seen, place) = Some(text).filter(|text| text.len() <= COPIED_BYTES_MAX).and_then(Seen::find_plain)?;
-    let rest = [&text[..place.start], "[]", &text[place.end..]].concat();
-    let (stored, skipped) = Packed::from_json_skipping(&rest, "Seen").ok()?;
-    (skipped?.as_ptr() == rest[place.start..].as_ptr()).then_some((stored, seen))
-}
-
 impl Record {
     /// Reads stored text.
     ///
     /// DIFFERS: Ledger 4.0.6 reads any value it does not know as an empty record, and later writes over it. Here a
     /// foreign value is [`Error::NotARecord`], and one from a later Ledger is [`Error::Behind`].
     pub fn parse(text: &str) -> Result<Self, Error> {
-        if let Some((stored, seen)) = read_around_seen(text) {
-            return Ok(Self { seen, ..Self::clean(&stored, true)? });
-        }
-        let (stored, seen) = Packed::from_json_skipping(text, "Seen")?;
-        let seen = seen.filter(|seen| *seen != "null");
+        let (stored, seen) = Packed::from_json_skipping(text, Some(Seen::UNREAD))?;
+        let seen = seen.filter(|seen| seen.text != "null");
         let mut record = Self::clean(&stored, seen.is_some())?;
         if let Some(seen) = seen {
             record.read_seen(seen)?;
@@ -121,11 +107,11 @@ impl Record {
         }
     }
 
-    fn read_seen(&mut self, seen: &str) -> Result<(), Error> {
-        if seen.starts_with('[') {
-            self.seen = Seen::from_array(seen);
+    fn read_seen(&mut self, seen: Skipped<'_>) -> Result<(), Error> {
+        if seen.text.starts_with('[') {
+            self.seen = Seen::from_skipped(seen);
         } else {
-            let other = Packed::from_json(seen)?;
+            let other = Packed::from_json(seen.text)?;
             let ids: Vec<_> = self.items("Seen", other.view()).filter(|id| id.as_bytes().is_some()).collect();
             self.seen = Seen::default().after(&ids).unwrap_or_default();
         }

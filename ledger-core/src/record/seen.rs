@@ -5,13 +5,12 @@ use alloc::format;
 use alloc::rc::Rc;
 use alloc::vec::Vec;
 use core::cell::OnceCell;
-use core::ops::Range;
 
 use memchr::{memchr, memchr_iter, memmem};
 use serde_json::value::RawValue;
 
 use crate::limits::SEEN_IDS;
-use crate::value::View;
+use crate::value::{Skip, Skipped, View};
 
 /// The ids of ops that were compacted away, oldest first.
 #[derive(Clone, Debug)]
@@ -42,17 +41,19 @@ fn is_plain(array: &[u8]) -> bool {
 }
 
 impl Seen {
-    pub(super) fn from_array(json: &str) -> Self {
+    /// Even reading past these ids would be a third of a small load.
+    pub(super) const UNREAD: Skip = Skip {
+        key: "Seen",
+        known_len: |text| memchr(b']', text).map(|end| end + 1).filter(|len| is_plain(&text[..*len])),
+    };
+
+    fn from_array(json: &str) -> Self {
         Self { json: json.into(), is_plain: OnceCell::new() }
     }
 
-    /// The first `Seen` in a record's text, at whatever depth, and where its array lies, if that is plain.
-    pub(super) fn find_plain(record: &str) -> Option<(Self, Range<usize>)> {
-        const KEY: &[u8] = br#""Seen":"#;
-        let start = memmem::find(record.as_bytes(), KEY)? + KEY.len();
-        let place = start..start + memchr(b']', &record.as_bytes()[start..])? + 1;
-        let array = Some(&record[place.clone()]).filter(|array| is_plain(array.as_bytes()))?;
-        Some((Self { json: array.into(), is_plain: true.into() }, place))
+    /// Takes the array that [`UNREAD`](Self::UNREAD) left.
+    pub(super) fn from_skipped(array: Skipped<'_>) -> Self {
+        Self { json: array.text.into(), is_plain: array.is_known.into() }
     }
 
     pub(super) fn json(&self) -> &str {

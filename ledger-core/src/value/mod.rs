@@ -16,11 +16,13 @@ mod writer;
 
 pub use diff::{Change, diff};
 pub use json::JsonError;
+pub(crate) use json::{Skip, Skipped};
 pub use outline::Edit;
 pub(crate) use outline::measure_outline;
 pub use packed::Packed;
 pub use size::{Flaw, Unstorable};
 pub(crate) use size::{Measure, field_bytes, table_bytes};
 pub use tree::{Table, Value};
+pub(crate) use view::TABLE_HEADER_BYTES;
 pub use view::{TableView, View};
 pub use writer::{OpenTable, Writer};

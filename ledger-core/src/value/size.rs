@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
+use super::json::{HIGH_BITS, first_to_escape};
 use super::number::{NumberText, as_whole};
 use super::{Edit, TableView, Value, View};
 use crate::limits::NESTING_MAX;
@@ -118,11 +119,7 @@ const ESCAPE_BYTES: [u8; 256] = {
 /// Whether `text` is ASCII that needs no escape, tested eight bytes at a time. It may say no of short text.
 #[inline(always)]
 fn is_plain(text: &[u8]) -> bool {
-    const ONES: u64 = u64::MAX / 255;
-    let has_below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
-    let has = |word: u64, byte: u8| has_below(word ^ (ONES * u64::from(byte)), 1);
-    let is_plain_word =
-        |word: u64| (word | has_below(word, b' ') | has(word, b'"') | has(word, b'\\')) & (ONES << 7) == 0;
+    let is_plain_word = |word: u64| word & HIGH_BITS | first_to_escape(word) == 0;
     if let Some(last) = text.last_chunk() {
         return text.as_chunks().0.iter().chain([last]).all(|chunk| is_plain_word(u64::from_le_bytes(*chunk)));
     }

@@ -22,7 +22,7 @@ pub(super) mod tag {
     pub const EDITED: u8 = 9;
 }
 
-pub(super) const TABLE_HEADER_BYTES: usize = 13;
+pub const TABLE_HEADER_BYTES: usize = 13;
 
 /// A borrowed value.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -76,6 +76,22 @@ pub(super) fn take<'a>(bytes: &mut &'a [u8]) -> Option<View<'a>> {
     };
     *bytes = rest;
     Some(view)
+}
+
+/// As [`take`], for a key. Nearly all are strings, and code that knows it has one need not ask again.
+#[inline(always)]
+fn take_key<'a>(bytes: &mut &'a [u8]) -> Option<View<'a>> {
+    #[cold]
+    #[inline(never)]
+    fn take_other(mut bytes: &[u8]) -> Option<(View<'_>, &[u8])> {
+        take(&mut bytes).map(|key| (key, bytes))
+    }
+    let key;
+    (key, *bytes) = match bytes.split_first()? {
+        (&tag::STRING, rest) => sized(rest).map(|(text, rest)| (View::String(text), rest))?,
+        _ => take_other(bytes)?,
+    };
+    Some(key)
 }
 
 #[inline(always)]
@@ -248,7 +264,7 @@ impl<'a> TableView<'a> {
     #[inline]
     pub(crate) fn field_at(self, offset: u32) -> (View<'a>, View<'a>) {
         let mut rest = &self.bytes[offset as usize..];
-        (take(&mut rest).unwrap_or_default(), take(&mut rest).unwrap_or_default())
+        (take_key(&mut rest).unwrap_or_default(), take(&mut rest).unwrap_or_default())
     }
 }
 
@@ -277,7 +293,7 @@ impl<'a> Iterator for Fields<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        Some((take(&mut self.0)?, take(&mut self.0)?))
+        Some((take_key(&mut self.0)?, take(&mut self.0)?))
     }
 }
 

@@ -5,6 +5,9 @@ use alloc::vec::Vec;
 use super::view::{TABLE_HEADER_BYTES, tag, take};
 use super::{Edit, Packed, TableView, View};
 
+const SIZED_HEADER_BYTES: usize = 5;
+const SHORT_BYTES_MAX: usize = 32;
+
 /// Builds one [`Packed`] value.
 #[derive(Debug, Default)]
 pub struct Writer {
@@ -59,26 +62,39 @@ impl Writer {
 
     #[inline(always)]
     fn sized(&mut self, tag: u8, contents: &[u8]) {
-        const HEADER_BYTES: usize = 5;
-        const SHORT_BYTES_MAX: usize = 32;
-        let (start, len) = (self.position(), contents.len());
-        self.bytes.extend_from_slice(&[tag; HEADER_BYTES + SHORT_BYTES_MAX]);
-        let (header, room) = self.bytes[start..].split_at_mut(HEADER_BYTES);
-        header[1..].copy_from_slice(&(len as u32).to_le_bytes());
         // A copy of unknown length is a call out of a WebAssembly module, and most strings are a few bytes.
-        match len {
-            0 => {}
-            1 => room[0] = contents[0],
-            2..4 => copy_ends::<2>(contents, room),
-            4..8 => copy_ends::<4>(contents, room),
-            8..16 => copy_ends::<8>(contents, room),
-            16..=SHORT_BYTES_MAX => copy_ends::<16>(contents, room),
-            _ => {
-                self.bytes.truncate(start + HEADER_BYTES);
-                self.bytes.extend_from_slice(contents);
-            }
+        if contents.len() <= SHORT_BYTES_MAX {
+            return self.short(tag, contents.len(), |room| copy_short(contents, room));
         }
-        self.bytes.truncate(start + HEADER_BYTES + len);
+        self.bytes.extend_from_slice(&sized_header(tag, contents.len()));
+        self.bytes.extend_from_slice(contents);
+    }
+
+    /// Writes the first `len` bytes of `text` as a string, which is quicker than cutting them out first.
+    #[inline(always)]
+    pub(super) fn string_starting(&mut self, text: &[u8], len: usize) {
+        match text.first_chunk() {
+            Some(window) if len <= SHORT_BYTES_MAX => self.short(tag::STRING, len, |room| *room = *window),
+            _ => self.long_string(&text[..len]),
+        }
+    }
+
+    #[inline(never)]
+    fn long_string(&mut self, text: &[u8]) {
+        self.sized(tag::STRING, text);
+    }
+
+    #[inline(always)]
+    fn short(&mut self, tag: u8, len: usize, fill: impl FnOnce(&mut [u8; SHORT_BYTES_MAX])) {
+        let start = self.position();
+        self.bytes.extend_from_slice(&[0; SIZED_HEADER_BYTES + SHORT_BYTES_MAX]);
+        if let Some((header, room)) = self.bytes[start..].split_first_chunk_mut()
+            && let Some(room) = room.first_chunk_mut()
+        {
+            *header = sized_header(tag, len);
+            fill(room);
+        }
+        self.bytes.truncate(start + SIZED_HEADER_BYTES + len);
     }
 
     /// Begins a table.
@@ -139,6 +155,24 @@ impl Writer {
     /// The finished value.
     pub fn finish(self) -> Packed {
         Packed::from_bytes(self.bytes.into())
+    }
+}
+
+#[inline(always)]
+fn sized_header(tag: u8, len: usize) -> [u8; SIZED_HEADER_BYTES] {
+    let mut header = [tag; SIZED_HEADER_BYTES];
+    header[1..].copy_from_slice(&(len as u32).to_le_bytes());
+    header
+}
+
+#[inline(always)]
+fn copy_short(from: &[u8], to: &mut [u8; SHORT_BYTES_MAX]) {
+    match from.len() {
+        16.. => copy_ends::<16>(from, to),
+        8.. => copy_ends::<8>(from, to),
+        4.. => copy_ends::<4>(from, to),
+        2.. => copy_ends::<2>(from, to),
+        _ => copy_ends::<1>(from, to),
     }
 }
 

@@ -1,103 +1,180 @@
 //! JSON text straight to a packed value, with no tree in between.
 
 use alloc::format;
-use alloc::string::{String, ToString};
 use alloc::vec::Vec;
-use core::fmt;
 
 use hashbrown::HashSet;
-use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use hifijson::token::Lex as _;
+use hifijson::{Expect, Read, SliceLexer};
 
-use super::wrapper;
+use super::error::{Fault, JsonError};
+use super::{scalar, wrapper};
 use crate::limits::{EXPANDED_BYTES_MAX, TEXT_BYTES_MAX, TEXT_NESTING_MAX};
-use crate::value::{Packed, TableView, View, Writer};
+use crate::value::{Packed, TableView, Writer};
 
-/// Text that is not JSON, or is past a limit.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
-#[error("{message} at line {line} column {column}")]
-pub struct JsonError {
-    /// What is wrong.
-    pub message: String,
-    /// From 1.
-    pub line: u32,
-    /// In bytes, from 1.
-    pub column: u32,
+/// A top-level field to give as text, and leave out of the value.
+#[derive(Clone, Copy)]
+pub struct Skip {
+    pub key: &'static str,
+    /// The length of the JSON value at the start of some text, where that is known without reading it.
+    pub known_len: fn(&[u8]) -> Option<usize>,
 }
 
-impl From<serde_json::Error> for JsonError {
-    fn from(error: serde_json::Error) -> Self {
-        let (text, place) = (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
-        let message = match text.strip_suffix(&place).unwrap_or(&text) {
-            "recursion limit exceeded" => format!("nested deeper than the limit of {TEXT_NESTING_MAX} levels"),
-            message => message.into(),
-        };
-        Self { message, line: error.line().max(1) as u32, column: error.column().max(1) as u32 }
-    }
+/// The text of a field that was skipped.
+pub struct Skipped<'t> {
+    pub text: &'t str,
+    /// Whether [`Skip::known_len`] knew it.
+    pub is_known: bool,
 }
 
 impl Packed {
     /// Reads JSON as a game server does: `null` is absent, a repeated key keeps its last value, and wrapper objects
     /// become what they stand for.
     pub fn from_json(text: &str) -> Result<Self, JsonError> {
-        read(text, None).map(|(value, _)| value)
+        Self::from_json_skipping(text, None).map(|(value, _)| value)
     }
 
-    /// As [`from_json`](Self::from_json), but the top-level field `skipped` is only checked, and given as text.
-    pub(crate) fn from_json_skipping<'t>(
-        text: &'t str,
-        skipped: &'t str,
-    ) -> Result<(Self, Option<&'t str>), JsonError> {
-        read(text, Some(skipped))
+    pub(crate) fn from_json_skipping(text: &str, skip: Option<Skip>) -> Result<(Self, Option<Skipped<'_>>), JsonError> {
+        if text.len() as u64 > TEXT_BYTES_MAX {
+            let message = format!("longer than the limit of {} MB", TEXT_BYTES_MAX >> 20);
+            return Err(JsonError { message, line: 1, column: 1 });
+        }
+        let (mut lexer, writer) = (SliceLexer::new(text.as_bytes()), Writer::with_capacity(text.len() * 2));
+        let mut reading =
+            Reading { text, writer, unescaped: Vec::new(), expansion_left: EXPANDED_BYTES_MAX, skip, skipped: None };
+        let read = lexer.exactly_one(peek, |first, lexer| reading.value(first, lexer, 0));
+        read.map_err(|fault| fault.placed(text, lexer.as_slice().len()))?;
+        Ok((reading.writer.finish(), reading.skipped))
     }
-}
-
-fn read<'t>(text: &'t str, skipped_key: Option<&'t str>) -> Result<(Packed, Option<&'t str>), JsonError> {
-    if text.len() as u64 > TEXT_BYTES_MAX {
-        let message = format!("longer than the limit of {} MB", TEXT_BYTES_MAX >> 20);
-        return Err(JsonError { message, line: 1, column: 1 });
-    }
-    let writer = Writer::with_capacity(text.len() * 2);
-    let mut reading = Reading { writer, expansion_left: EXPANDED_BYTES_MAX, skipped_key, skipped_text: None };
-    let mut deserializer = serde_json::Deserializer::from_str(text);
-    (&mut reading).deserialize(&mut deserializer)?;
-    deserializer.end()?;
-    Ok((reading.writer.finish(), reading.skipped_text))
 }
 
 struct Reading<'t> {
+    text: &'t str,
     writer: Writer,
+    /// The last string that had an escape.
+    unescaped: Vec<u8>,
     expansion_left: u64,
-    /// Taken by the outermost array or object.
-    skipped_key: Option<&'t str>,
-    skipped_text: Option<&'t str>,
+    skip: Option<Skip>,
+    skipped: Option<Skipped<'t>>,
 }
 
-/// Whether the value just read was there, or was `null`.
-type Present = bool;
-
-impl Reading<'_> {
+impl<'t> Reading<'t> {
+    /// Writes the value that starts with the byte `first`, inside `depth` others.
     #[inline(always)]
-    fn scalar<E>(&mut self, value: View<'_>) -> Result<Present, E> {
-        self.writer.value(value);
-        Ok(!value.is_nil())
+    fn value(&mut self, first: u8, lexer: &mut SliceLexer<'t>, depth: u32) -> Result<(), Fault> {
+        match first {
+            b'"' => _ = scalar::string(lexer.discarded(), &mut self.writer, &mut self.unescaped)?,
+            b'0'..=b'9' | b'-' => self.writer.value(scalar::number(lexer)?.into()),
+            b'{' | b'[' if depth >= TEXT_NESTING_MAX => return Err(too_deep(lexer)),
+            b'{' => self.object(lexer.discarded(), depth + 1)?,
+            b'[' => self.array(lexer.discarded(), depth + 1)?,
+            _ => self.writer.value(scalar::word(lexer)?),
+        }
+        Ok(())
+    }
+
+    fn array(&mut self, lexer: &mut SliceLexer<'t>, depth: u32) -> Result<(), Fault> {
+        let table = self.writer.open_table();
+        let (mut count, mut count_kept, mut end_kept) = (0, 0, self.writer.position());
+        lexer.seq(b']', peek, |first, lexer| {
+            self.value(first, lexer, depth)?;
+            count += 1;
+            if first != NULL {
+                (count_kept, end_kept) = (count, self.writer.position());
+            }
+            Ok::<_, Fault>(())
+        })?;
+        self.writer.rewind(end_kept);
+        self.writer.close_table(table, count_kept, 0);
+        Ok(())
+    }
+
+    fn object(&mut self, lexer: &mut SliceLexer<'t>, depth: u32) -> Result<(), Fault> {
+        let start = self.writer.position();
+        let table = self.writer.open_table();
+        // Keys whose bits all differ cannot repeat, which spares most objects the real check.
+        let (mut count, mut key_bits, mut may_repeat, mut has_null) = (0, 0, false, false);
+        lexer.seq(b'}', peek, |first, lexer| {
+            let key_start = self.writer.position();
+            lexer.expect(|_| Some(first), b'"').ok_or(Expect::String)?;
+            let key_bit = key_bit(scalar::string(lexer, &mut self.writer, &mut self.unescaped)?);
+            lexer.expect(peek, b':').ok_or(Expect::Colon)?;
+            let first = peek(lexer).ok_or(Expect::Value)?;
+            if depth == 1 && self.pass_over(key_start, first, lexer)? {
+                return Ok(());
+            }
+            self.value(first, lexer, depth)?;
+            has_null |= first == NULL;
+            may_repeat |= key_bits & key_bit != 0;
+            key_bits |= key_bit;
+            count += 1;
+            Ok::<_, Fault>(())
+        })?;
+        self.writer.close_table(table, 0, count);
+        if has_null || may_repeat && self.writer.written_at(start).as_table().is_some_and(repeats_a_key) {
+            self.tidy(start)?;
+        }
+        Ok(())
+    }
+
+    /// Takes the field whose key was written at `key_start`, if it is the one to skip.
+    #[cold]
+    fn pass_over(&mut self, key_start: usize, first: u8, lexer: &mut SliceLexer<'t>) -> Result<bool, Fault> {
+        let key = self.writer.written_at(key_start);
+        let Some(skip) = self.skip.filter(|skip| key == skip.key.into()) else { return Ok(false) };
+        let rest = &self.text[self.text.len() - lexer.as_slice().len()..];
+        let known_len = (skip.known_len)(rest.as_bytes());
+        match known_len {
+            Some(len) => *lexer = SliceLexer::new(&rest.as_bytes()[len..]),
+            None => self.value(first, lexer, 1)?,
+        }
+        self.writer.rewind(key_start);
+        let text = &rest[..rest.len() - lexer.as_slice().len()];
+        self.skipped = Some(Skipped { text, is_known: known_len.is_some() });
+        Ok(true)
     }
 
     /// Writes the object at `start` again, as what it stands for or without its nulls and overridden keys.
     #[cold]
-    fn tidy(&mut self, start: usize) -> Result<(), String> {
+    fn tidy(&mut self, start: usize) -> Result<(), Fault> {
         let object = Packed::from(self.writer.written_at(start));
         self.writer.rewind(start);
         let mut fields: Vec<_> = object.as_table().fields().collect();
         let mut later_keys = HashSet::new();
         fields.reverse();
         fields.retain(|(key, _)| later_keys.insert(key.as_bytes()));
-        if !wrapper::unwrap(&fields, &mut self.expansion_left, &mut self.writer)? {
+        if !wrapper::unwrap(&fields, &mut self.expansion_left, &mut self.writer).map_err(Fault::found)? {
             self.writer.table([], fields.into_iter().rev().filter(|(_, value)| !value.is_nil()));
         }
         Ok(())
     }
+}
+
+/// The next byte that is not white space, of which a stored record has none.
+#[inline(always)]
+fn peek(lexer: &mut SliceLexer<'_>) -> Option<u8> {
+    lexer.peek_next().filter(|byte| *byte > b' ').or_else(|| peek_past_space(lexer))
+}
+
+#[cold]
+fn peek_past_space(lexer: &mut SliceLexer<'_>) -> Option<u8> {
+    lexer.ws_peek()
+}
+
+/// The first byte of `null`.
+const NULL: u8 = b'n';
+
+#[cold]
+fn too_deep(lexer: &mut SliceLexer<'_>) -> Fault {
+    lexer.take_next();
+    Fault::found(format_args!("nested deeper than the limit of {TEXT_NESTING_MAX} levels"))
+}
+
+/// One bit that equal keys share.
+#[inline(always)]
+fn key_bit(key: &[u8]) -> u64 {
+    let [first, last] = [key.first(), key.last()].map(|byte| byte.copied().map_or(0, usize::from));
+    1 << ((key.len() * 11 + first * 5 + last) % 64)
 }
 
 fn repeats_a_key(object: TableView<'_>) -> bool {
@@ -112,114 +189,4 @@ fn repeats_a_key(object: TableView<'_>) -> bool {
         seen[count] = key;
         seen[..count].contains(&key)
     })
-}
-
-impl<'t> DeserializeSeed<'t> for &mut Reading<'t> {
-    type Value = Present;
-
-    #[inline]
-    fn deserialize<D: de::Deserializer<'t>>(self, deserializer: D) -> Result<Present, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'t> Visitor<'t> for &mut Reading<'t> {
-    type Value = Present;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a JSON value")
-    }
-
-    fn visit_unit<E>(self) -> Result<Present, E> {
-        self.scalar(View::Nil)
-    }
-
-    fn visit_bool<E>(self, flag: bool) -> Result<Present, E> {
-        self.scalar(flag.into())
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Present, E> {
-        self.scalar(View::Number(number as f64))
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Present, E> {
-        self.scalar(View::Number(number as f64))
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<Present, E> {
-        self.scalar(number.into())
-    }
-
-    #[inline]
-    fn visit_str<E>(self, text: &str) -> Result<Present, E> {
-        self.scalar(text.into())
-    }
-
-    fn visit_seq<A: SeqAccess<'t>>(self, mut items: A) -> Result<Present, A::Error> {
-        self.skipped_key = None;
-        let table = self.writer.open_table();
-        let (mut count, mut count_kept, mut end_kept) = (0, 0, self.writer.position());
-        while let Some(present) = items.next_element_seed(&mut *self)? {
-            count += 1;
-            if present {
-                (count_kept, end_kept) = (count, self.writer.position());
-            }
-        }
-        self.writer.rewind(end_kept);
-        self.writer.close_table(table, count_kept, 0);
-        Ok(true)
-    }
-
-    fn visit_map<A: MapAccess<'t>>(self, mut members: A) -> Result<Present, A::Error> {
-        let skipped_key = self.skipped_key.take();
-        let start = self.writer.position();
-        let table = self.writer.open_table();
-        // Keys whose bits all differ cannot repeat, which spares most objects the real check.
-        let (mut count, mut key_bits, mut may_repeat, mut has_null) = (0, 0, false, false);
-        let mut key_start = self.writer.position();
-        while let Some(key_bit) = members.next_key_seed(Key(&mut self.writer))? {
-            if skipped_key.is_some() && self.writer.written_at(key_start).as_str() == skipped_key {
-                self.writer.rewind(key_start);
-                self.skipped_text = Some(members.next_value::<&RawValue>()?.get());
-                continue;
-            }
-            has_null |= !members.next_value_seed(&mut *self)?;
-            may_repeat |= key_bits & key_bit != 0;
-            key_bits |= key_bit;
-            count += 1;
-            key_start = self.writer.position();
-        }
-        self.writer.close_table(table, 0, count);
-        if has_null || may_repeat && self.writer.written_at(start).as_table().is_some_and(repeats_a_key) {
-            self.tidy(start).map_err(de::Error::custom)?;
-        }
-        Ok(true)
-    }
-}
-
-/// Writes an object's key, and gives one bit that equal keys share.
-struct Key<'w>(&'w mut Writer);
-
-impl<'t> DeserializeSeed<'t> for Key<'_> {
-    type Value = u64;
-
-    #[inline]
-    fn deserialize<D: de::Deserializer<'t>>(self, deserializer: D) -> Result<u64, D::Error> {
-        deserializer.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for Key<'_> {
-    type Value = u64;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a key")
-    }
-
-    #[inline]
-    fn visit_str<E>(self, key: &str) -> Result<u64, E> {
-        self.0.value(key.into());
-        let [first, last] = [key.bytes().next(), key.bytes().next_back()].map(|byte| usize::from(byte.unwrap_or(0)));
-        Ok(1 << ((key.len() * 11 + first * 5 + last) % 64))
-    }
 }

@@ -1,0 +1,103 @@
+//! The strings, numbers and words of JSON text.
+
+use alloc::vec::Vec;
+
+use hifijson::escape::Lex as _;
+use hifijson::token::Lex as _;
+use hifijson::{Expect, Read, SliceLexer};
+use lexical_parse_float::format::JSON;
+use lexical_parse_float::{FromLexicalWithOptions, options};
+
+use super::error::Fault;
+use crate::value::{View, Writer};
+
+const ONES: u64 = u64::MAX / 255;
+/// The high bit of each byte of a word.
+pub const HIGH_BITS: u64 = ONES << 7;
+
+/// Sets the high bit of the first of eight bytes that JSON must escape, and perhaps of later ones.
+#[inline(always)]
+pub fn first_to_escape(word: u64) -> u64 {
+    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit));
+    // With one bit flipped, a quote joins the control characters below `!`, and they stay there.
+    (below(word ^ (ONES * 2), b'!') | below(word ^ (ONES * u64::from(b'\\')), 1)) & !word & HIGH_BITS
+}
+
+/// How many bytes at the start of `text` stand for themselves in a string. The lexer would look at each in turn.
+#[inline(always)]
+fn plain_len(text: &[u8]) -> usize {
+    let mut rest = text;
+    while let Some((word, later)) = rest.split_first_chunk() {
+        let flags = first_to_escape(u64::from_le_bytes(*word));
+        if flags != 0 {
+            return text.len() - rest.len() + flags.trailing_zeros() as usize / 8;
+        }
+        rest = later;
+    }
+    text.len() - rest.len() + plain_len_at_end(rest)
+}
+
+#[cold]
+fn plain_len_at_end(end: &[u8]) -> usize {
+    plain_len(&core::array::from_fn::<_, 8, _>(|index| end.get(index).copied().unwrap_or(b'"')))
+}
+
+/// Writes the string whose opening quote has been taken, and gives it. One with an escape is put together in `room`.
+#[inline(always)]
+pub fn string<'t: 'r, 'r>(
+    lexer: &mut SliceLexer<'t>,
+    writer: &mut Writer,
+    room: &'r mut Vec<u8>,
+) -> Result<&'r [u8], Fault> {
+    let text = lexer.as_slice();
+    if let Some((plain, [b'"', rest @ ..])) = text.split_at_checked(plain_len(text)) {
+        *lexer = SliceLexer::new(rest);
+        writer.string_starting(text, plain.len());
+        return Ok(plain);
+    }
+    escaped_string(lexer, writer, room).map(|()| &**room)
+}
+
+#[inline(never)]
+fn escaped_string(lexer: &mut SliceLexer<'_>, writer: &mut Writer, text: &mut Vec<u8>) -> Result<(), Fault> {
+    text.clear();
+    loop {
+        let (plain, rest) = lexer.as_slice().split_at(plain_len(lexer.as_slice()));
+        text.extend_from_slice(plain);
+        *lexer = SliceLexer::new(rest);
+        match lexer.take_next().ok_or(Expect::Value)? {
+            b'"' => break,
+            b'\\' => {
+                let kind = lexer.take_next().ok_or(Expect::Value)?;
+                let character = lexer.escape(kind).map_err(|_| Fault::found("a string has a broken escape"))?;
+                text.extend(character.encode_utf8(&mut [0; 4]).bytes());
+            }
+            _ => return Err(Fault::found("a string has a line break or another control character")),
+        }
+    }
+    writer.value(View::String(text));
+    Ok(())
+}
+
+/// `true`, `false` or `null`. If there is none, nothing is taken.
+pub fn word(lexer: &mut SliceLexer<'_>) -> Result<View<'static>, Fault> {
+    let mut ahead = SliceLexer::new(lexer.as_slice());
+    let word = ahead.null_or_bool().ok_or(Expect::Value)?;
+    *lexer = ahead;
+    Ok(word.into())
+}
+
+#[inline(always)]
+pub fn number(lexer: &mut SliceLexer<'_>) -> Result<f64, Fault> {
+    let text = lexer.as_slice();
+    match f64::from_lexical_partial_with_options::<JSON>(text, &options::JSON) {
+        Ok((number, len)) if number.is_finite() => {
+            *lexer = SliceLexer::new(&text[len..]);
+            Ok(number)
+        }
+        failed => {
+            lexer.take_next();
+            Err(Fault::found(if failed.is_ok() { "a number is too large" } else { "a number is malformed" }))
+        }
+    }
+}
