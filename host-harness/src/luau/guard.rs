@@ -35,7 +35,10 @@ pub fn guarded<T>(time_max: Duration, work: impl FnOnce() -> T) -> Result<T, Str
     let outer_cause = CAUSE.take();
     let output = work();
     WATCH.set(outer_watch);
-    UNTIL_CHECK.set(0);
+    if outer_watch.time_max.is_some() {
+        // Otherwise every check might fall inside runs like this one.
+        UNTIL_CHECK.set(0);
+    }
     CAUSE.replace(outer_cause).map_or(Ok(output), Err)
 }
 

@@ -25,7 +25,7 @@ fn with_coroutine<T>(stack: &mut Stack, work: impl FnOnce(&mut Stack, c_int) -> 
 }
 
 /// Calls a function that must give a table, and leaves that on top.
-#[inline]
+#[inline(always)]
 fn call(stack: &mut Stack, coroutine: c_int, function: c_int, arguments: &[c_int]) -> Result<(), Failure> {
     match stack.call(coroutine, function, arguments) {
         Called::Returned => match stack.peek(-1) {

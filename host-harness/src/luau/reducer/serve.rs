@@ -12,6 +12,7 @@ use super::{LuauReducer, run, shelf, shelf_index};
 use crate::luau::vm::{Mark, RawValue, Stack};
 
 /// Pushes an item of the shelf, and gives its position.
+#[inline]
 pub fn push_from_shelf(stack: &mut Stack, index: c_int) -> c_int {
     stack.get_item(shelf::POSITION, index);
     stack.height()

@@ -12,8 +12,8 @@ use std::ffi::c_int;
 use ledger_core::value::{TableView, View};
 use mlua::{Lua, Table, ffi};
 
-use super::layout::RawValue;
-use super::stack::Stack;
+use super::layout::{RawValue, Value};
+use super::stack::{Stack, push_onto};
 
 /// The most entries of a table whose values wait on the stack.
 const WAITING_MAX: usize = 16;
@@ -94,9 +94,9 @@ impl Builder<'_> {
         // SAFETY: each call pushes one value, and a new buffer has room for the bytes.
         unsafe {
             match value {
-                View::Nil => ffi::lua_pushnil(state),
+                View::Nil => push_onto(state, Value::NIL),
                 View::Boolean(flag) => ffi::lua_pushboolean(state, flag.into()),
-                View::Number(number) => ffi::lua_pushnumber(state, number),
+                View::Number(number) => push_onto(state, Value::number(number)),
                 View::String(text) => ffi::lua_pushlstring_(state, text.as_ptr().cast(), text.len()),
                 View::Buffer(bytes) => {
                     ffi::lua_newbuffer(state, bytes.len())

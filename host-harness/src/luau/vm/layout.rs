@@ -8,8 +8,8 @@
 //!   `Stack::agrees_with_layout` checks them against the C API in every new VM.
 //! - A [`RawValue`] borrows the `Stack` it came from, and everything that can allocate, collect or run Luau needs that
 //!   stack mutably, or it exists only inside [`RawTable::read`]. So nothing moves, changes or is freed while one exists.
-//! - Nothing is written that needs a write barrier: two flag bytes of any table, and the values of a table that was
-//!   allocated with no collection step since, which the collector has therefore not visited.
+//! - Nothing is written that needs a write barrier: two flag bytes of any table, the stack of a thread that the collector
+//!   has not finished with, and the values of a table that was allocated with no collection step since.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
@@ -19,9 +19,21 @@ use mlua::ffi;
 
 #[repr(C)]
 pub(super) struct Thread {
-    header: [u8; 7],
+    tag: u8,
+    colour: u8,
+    flags: [u8; 5],
     pub top: *mut Value,
     pub base: *mut Value,
+}
+
+impl Thread {
+    /// Whether a value can be written at the top with no more ado. Luau gives a new thread and a C function room for
+    /// `LUA_MINSTACK` values, and a thread needs a barrier only once the collector has finished with it.
+    #[inline(always)]
+    pub fn takes_a_value(&self) -> bool {
+        const BLACK: u8 = 1 << 2;
+        self.colour & BLACK == 0 && self.top.addr() - self.base.addr() < ffi::LUA_MINSTACK as usize * size_of::<Value>()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -159,6 +171,13 @@ impl<'vm> RawValue<'vm> {
 }
 
 impl Value {
+    pub const NIL: Self = Self { payload: Payload { boolean: 0 }, extra: 0, tag: ffi::LUA_TNIL };
+
+    #[inline(always)]
+    pub fn number(number: f64) -> Self {
+        Self { payload: Payload { number }, extra: 0, tag: ffi::LUA_TNUMBER }
+    }
+
     #[inline(always)]
     pub fn tag(&self) -> c_int {
         self.tag & 0xf

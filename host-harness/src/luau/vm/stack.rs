@@ -66,6 +66,25 @@ unsafe extern "C-unwind" fn enter(state: *mut ffi::lua_State) -> c_int {
     }
 }
 
+/// Pushes `value` as the C API would, in a fifth of the instructions.
+///
+/// # Safety
+/// `state` is live, and is reset or in a C function. `value` is alive in the same VM.
+#[inline(always)]
+pub(super) unsafe fn push_onto(state: *mut ffi::lua_State, value: Value) {
+    let thread = state.cast::<Thread>();
+    // SAFETY: the caller's. Pushing the thread makes room and passes the barrier, and runs no collection step.
+    unsafe {
+        if (*thread).takes_a_value() {
+            (*thread).top = (*thread).top.add(1);
+        } else {
+            std::hint::cold_path();
+            ffi::lua_pushthread(state);
+        }
+        (*thread).top.sub(1).write(value);
+    }
+}
+
 impl Stack {
     /// The values, bottom first.
     #[inline(always)]
@@ -82,31 +101,36 @@ impl Stack {
         self.values().len() as c_int
     }
 
-    /// The position from the bottom, if a value is there.
+    /// `position`, if a value is there.
     #[inline(always)]
     fn checked(&self, position: c_int) -> c_int {
-        let height = self.height();
-        let absolute = if position < 0 { height + 1 + position } else { position };
-        assert!((1..=height).contains(&absolute), "nothing is at {position} of the Luau stack");
-        absolute
+        self.at(position);
+        position
     }
 
     #[inline(always)]
     fn checked_table(&self, position: c_int) -> c_int {
-        assert!(self.table(position).is_some(), "no table is at {position} of the Luau stack");
-        self.checked(position)
+        self.table(position).map(|_| position).expect("a table is at that position of the Luau stack")
+    }
+
+    #[inline(always)]
+    fn at(&self, position: c_int) -> &Value {
+        let values = self.values();
+        let index =
+            if position < 0 { values.len().wrapping_add_signed(position as isize) } else { (position - 1) as usize };
+        values.get(index).expect("a value is at that position of the Luau stack")
     }
 
     /// The value at `position`.
     #[inline(always)]
     pub fn peek(&self, position: c_int) -> RawValue<'_> {
-        self.values()[self.checked(position) as usize - 1].read()
+        self.at(position).read()
     }
 
     /// The table at `position`, if that is one.
     #[inline(always)]
     pub fn table(&self, position: c_int) -> Option<RawTable<'_>> {
-        self.values()[self.checked(position) as usize - 1].table()
+        self.at(position).table()
     }
 
     /// Drops every value above `height`.
@@ -126,11 +150,11 @@ impl Stack {
     /// Pops the top value into `position`.
     #[inline]
     pub fn pop_into(&mut self, position: c_int) {
-        let (thread, index) = (self.0.cast::<Thread>(), self.checked(position) as usize - 1);
+        let (thread, place) = (self.0.cast::<Thread>(), std::ptr::from_ref(self.at(position)).addr());
         // SAFETY: the position is valid, so there is a top. Moving a value within a stack needs no barrier.
         unsafe {
             (*thread).top = (*thread).top.sub(1);
-            *(*thread).base.add(index) = *(*thread).top;
+            *(*thread).base.with_addr(place) = *(*thread).top;
         }
     }
 
@@ -160,10 +184,16 @@ impl Stack {
     }
 
     /// Pushes item `index` of the table at `position`.
-    #[inline]
+    #[inline(always)]
     pub fn get_item(&mut self, position: c_int, index: c_int) {
-        // SAFETY: a table is there.
-        unsafe { ffi::lua_rawgeti_(self.0, self.checked_table(position), index) };
+        let item = self.table(position).and_then(|table| table.array().get((index as usize).wrapping_sub(1)).copied());
+        // SAFETY: a table is there, and keeps its item alive.
+        unsafe {
+            match item {
+                Some(item) => push_onto(self.0, item),
+                None => _ = ffi::lua_rawgeti_(self.0, self.checked_table(position), index),
+            }
+        }
     }
 
     /// Pops a value into item `index` of the table at `position`.
@@ -175,8 +205,9 @@ impl Stack {
 
     /// Calls the function at `function` with the values at `arguments`, on a coroutine, so that a yield is seen even
     /// inside `pcall`. The position `coroutine` holds nil or what an earlier call left there, which is used again if idle.
-    #[inline]
+    #[inline(always)]
     pub fn call(&mut self, coroutine: c_int, function: c_int, arguments: &[c_int]) -> Called {
+        assert!(coroutine > 0, "pushing a thread would move a position that counts from the top");
         let (state, coroutine) = (self.0, self.checked(coroutine));
         // SAFETY: every position is checked. The thread is anchored on this stack, and is used only when it is reset: new,
         // or with nothing on its stack after a call that returned.
@@ -186,13 +217,13 @@ impl Stack {
                 thread = ffi::lua_newthread(state);
                 ffi::lua_replace(state, coroutine);
             }
-            for position in [&function].into_iter().chain(arguments) {
-                ffi::lua_xpush(state, thread, self.checked(*position));
-            }
+            push_onto(thread, *self.at(function));
+            arguments.iter().for_each(|position| push_onto(thread, *self.at(*position)));
             match ffi::lua_resume_(thread, state, arguments.len() as c_int) {
                 ffi::LUA_OK => {
-                    ffi::lua_settop(thread, 1);
-                    ffi::lua_xmove(thread, state, 1);
+                    let mut results = Self(thread);
+                    push_onto(state, results.values().first().copied().unwrap_or(Value::NIL));
+                    results.truncate(0);
                     Called::Returned
                 }
                 ffi::LUA_YIELD => {
