@@ -39,6 +39,6 @@ impl Core {
     fn step_into(&mut self, input: &[u8], mut output: Vec<u8>) -> Vec<u8> {
         output.clear();
         let Ok(input) = postcard::from_bytes(input) else { return output };
-        postcard::serialize_with_flavor(&self.machine.step(input), output).unwrap_or_default()
+        postcard::serialize_with_flavor(self.machine.step(input).as_slice(), output).unwrap_or_default()
     }
 }

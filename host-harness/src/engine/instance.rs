@@ -59,7 +59,7 @@ impl Instance {
     pub(crate) fn halt(&self) {
         struct Halted;
         impl Core for Halted {
-            fn step(&mut self, _: Input) -> Result<Vec<Output>, Error> {
+            fn step(&mut self, _: Input, _: &mut VecDeque<Output>) -> Result<(), Error> {
                 Err(Error::Engine("the server was halted".into()))
             }
         }
@@ -123,10 +123,9 @@ impl Instance {
     }
 
     fn step(&self, input: Input) {
-        let stepped = self.0.core.borrow_mut().step(input);
-        match stepped {
-            Ok(outputs) => self.0.outputs.borrow_mut().extend(outputs),
-            Err(error) => self.0.answers.deliver_to_all(|| Err(error.clone())),
+        let stepped = self.0.core.borrow_mut().step(input, &mut self.0.outputs.borrow_mut());
+        if let Err(error) = stepped {
+            self.0.answers.deliver_to_all(|| Err(error.clone()));
         }
     }
 

@@ -7,6 +7,8 @@ mod surroundings;
 #[cfg(feature = "wasm")]
 mod wasm;
 
+use std::collections::VecDeque;
+
 use ledger_core::Error;
 use ledger_core::machine::{Input, Machine, Output};
 
@@ -28,12 +30,14 @@ enum Build {
 
 /// A running machine of either build.
 trait Core {
-    fn step(&mut self, input: Input) -> Result<Vec<Output>, Error>;
+    /// Adds what comes of `input` to `outputs`.
+    fn step(&mut self, input: Input, outputs: &mut VecDeque<Output>) -> Result<(), Error>;
 }
 
 impl Core for Machine {
-    fn step(&mut self, input: Input) -> Result<Vec<Output>, Error> {
-        Ok(Machine::step(self, input))
+    fn step(&mut self, input: Input, outputs: &mut VecDeque<Output>) -> Result<(), Error> {
+        outputs.extend(Machine::step(self, input));
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! The module in wasmtime.
 
+use std::collections::VecDeque;
 use std::fmt::Display;
 
 use ledger_core::Error;
@@ -81,20 +82,27 @@ impl Running {
         }
     }
 
-    fn exchange(&mut self, input: &Input) -> wasmtime::Result<Vec<Output>> {
+    fn exchange(&mut self, input: &Input, outputs: &mut VecDeque<Output>) -> wasmtime::Result<()> {
         let length = self.write_input(input)?;
         let place = self.step.call(&mut self.store, length)?;
         let (start, length) = ((place >> 32) as usize, place as u32 as usize);
         let output = self.memory.data(&self.store).get(start..start + length);
-        Ok(postcard::from_bytes(output.unwrap_or_default())?)
+        // One by one, since a list of them would be allocated only to be emptied.
+        let (count, mut rest) = postcard::take_from_bytes::<usize>(output.unwrap_or_default())?;
+        for _ in 0..count {
+            let (output, later) = postcard::take_from_bytes(rest)?;
+            outputs.push_back(output);
+            rest = later;
+        }
+        Ok(())
     }
 }
 
 impl Core for Running {
-    fn step(&mut self, input: Input) -> Result<Vec<Output>, Error> {
+    fn step(&mut self, input: Input, outputs: &mut VecDeque<Output>) -> Result<(), Error> {
         if let Some(trap) = &self.trap {
             return Err(trap.clone());
         }
-        self.exchange(&input).map_err(|error| self.trap.insert(failed(error)).clone())
+        self.exchange(&input, outputs).map_err(|error| self.trap.insert(failed(error)).clone())
     }
 }

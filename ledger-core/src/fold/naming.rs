@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use super::verdict::{Refusal, Ruling, require};
 use crate::books::{BadName, BookField, Books, Loan, Tag};
 use crate::record::Op;
-use crate::value::{Packed, View, Writer};
+use crate::value::{Packed, TABLE_HEADER_BYTES, View, Writer};
 use crate::world::reducer::{Reduced, Sequel};
 
 /// The name that an applied op is recorded under.
@@ -127,7 +127,9 @@ impl<'a> Plan<'a> {
 }
 
 fn list_of(ops: &[Op]) -> Packed {
-    let mut list = Writer::with_capacity(ops.iter().map(|op| op.fields().as_bytes().len()).sum::<usize>() + 16);
+    let bytes: usize = ops.iter().map(|op| op.fields().as_bytes().len()).sum();
+    // With no room to spare, finishing allocates nothing more.
+    let mut list = Writer::with_capacity(TABLE_HEADER_BYTES + bytes);
     list.table(ops.iter().map(Op::view), []);
     list.finish()
 }

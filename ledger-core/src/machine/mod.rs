@@ -11,7 +11,7 @@ mod server;
 mod surroundings;
 
 use alloc::rc::Rc;
-use alloc::vec::Vec;
+use alloc::vec::{Drain, Vec};
 
 use calls::Registry;
 pub use messages::{
@@ -32,7 +32,7 @@ pub const INTERFACE_VERSION: u32 = 1;
 /// use ledger_core::value::Packed;
 ///
 /// let call = Call::MeasureValue { value: Packed::record([("Gold", 100.0.into())]) };
-/// let outputs = Machine::default().step(Input::Call { id: 7, call });
+/// let outputs: Vec<_> = Machine::default().step(Input::Call { id: 7, call }).collect();
 /// assert_eq!(outputs, [Output::Answer { id: 7, answer: Ok(Answer::Size(Ok(12))) }]);
 /// ```
 #[derive(Default)]
@@ -40,17 +40,20 @@ pub struct Machine {
     port: Rc<Port>,
     registry: Rc<Registry>,
     tasks: Tasks,
+    /// Those of the last step. The port's list and this take turns, so that a step allocates none.
+    outputs: Vec<Output>,
 }
 
 impl Machine {
     /// Takes `input`, and runs until every call is waiting for the host. Requests must be served in the order given.
-    pub fn step(&mut self, input: Input) -> Vec<Output> {
+    pub fn step(&mut self, input: Input) -> Drain<'_, Output> {
         match input {
             Input::Call { id, call } => self.start(id, call),
             Input::Reply { id, reply } => self.port.replies.deliver(id, reply),
         }
         self.tasks.run_until_stalled();
-        self.port.take_outputs()
+        self.port.swap_outputs(&mut self.outputs);
+        self.outputs.drain(..)
     }
 
     fn start(&self, id: CallId, call: Call) {

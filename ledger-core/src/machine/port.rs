@@ -24,8 +24,8 @@ impl Port {
         self.outputs.borrow_mut().push(output);
     }
 
-    pub fn take_outputs(&self) -> Vec<Output> {
-        self.outputs.take()
+    pub fn swap_outputs(&self, empty: &mut Vec<Output>) {
+        core::mem::swap(&mut *self.outputs.borrow_mut(), empty);
     }
 
     /// Sends `request` at once, and waits for its reply.

@@ -49,7 +49,8 @@ impl Packed {
     /// A copy of this table with `changes` made to its fields. An absent value removes its field.
     pub fn with(&self, changes: &[(&str, View<'_>)]) -> Self {
         let table = self.as_table();
-        let kept = table.fields().filter(|(key, _)| changes.iter().all(|(changed, _)| *key != View::from(*changed)));
+        let kept =
+            table.fields().filter(|(key, _)| changes.iter().all(|(name, _)| key.as_bytes() != Some(name.as_bytes())));
         let set = changes.iter().filter(|(_, value)| !value.is_nil()).map(|&(key, value)| (key.into(), value));
         let mut writer = Writer::with_capacity(self.0.len() + 128);
         writer.table(table.list(), kept.chain(set));

@@ -66,9 +66,14 @@ impl Slots {
         Self(Rc::new(Shared { reducer, orders: RefCell::default(), free: RefCell::default(), count: Cell::new(0) }))
     }
 
-    /// An empty slot.
+    /// A slot that the host is about to be told to fill.
     pub fn allocate(&self) -> Handle {
-        self.own(self.reserve())
+        let slot = self.reserve();
+        self.0
+            .orders
+            .borrow_mut()
+            .pop_if(|last| matches!(last, Order::Release { slot: released } if *released == slot));
+        self.own(slot)
     }
 
     /// The number of an empty slot that the host will seldom fill. Follow with [`own`](Self::own) if it may have, and
@@ -106,7 +111,9 @@ impl Slots {
     }
 
     async fn ask(&self, question: Question) -> Result<Reply, Error> {
-        let batch = Batch { orders: self.0.orders.take(), question };
+        // An empty list stays, for its room.
+        let orders = if self.0.orders.borrow().is_empty() { Vec::new() } else { self.0.orders.take() };
+        let batch = Batch { orders, question };
         self.0.reducer.serve(batch).await.map_err(Error::Halted)
     }
 
