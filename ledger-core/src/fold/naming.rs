@@ -37,6 +37,7 @@ pub fn refuse_known_once(books: &Books, op: &Op) -> Ruling {
 }
 
 /// Records the names of `ops`, which have applied.
+#[inline]
 fn record_names(books: &mut Books, ops: &[Op]) -> Result<(), BadName> {
     for op in ops.iter().filter(|op| op.is_named()) {
         Naming::of(op.view())?.into_iter().for_each(|naming| naming.record(books));

@@ -47,7 +47,7 @@ pub fn require_op(kind: &str, fields: &Packed) -> Result<(), Error> {
 impl Server {
     /// The caller's op id, or a new one.
     pub(super) fn op_id(&self, chosen: Option<String>) -> Result<String, Error> {
-        let Some(id) = chosen else { return Ok(self.new_op_id()) };
+        let Some(id) = chosen else { return Ok(self.new_op_id().as_str().into()) };
         require_length("an op id", &id, ID_BYTES_MAX)?;
         let mut reserved = BuiltIn::ALL.iter().map(|kind| kind.id_prefix()).chain([LEG_ID_PREFIX]);
         let is_free = !reserved.any(|prefix| !prefix.is_empty() && id.starts_with(prefix));

@@ -2,9 +2,10 @@
 
 use alloc::format;
 use alloc::rc::{Rc, Weak};
-use alloc::string::String;
 use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
+
+use arrayvec::ArrayString;
 
 use super::queue::Queues;
 use super::store::Opened;
@@ -16,6 +17,9 @@ use crate::limits::NODE_BYTES_MAX;
 use crate::world::clock::{Clock, Wait};
 use crate::world::datastore::Datastore;
 use crate::world::tasks::Spawner;
+
+/// A node's name, a colon and a count.
+type OpId = ArrayString<{ NODE_BYTES_MAX + 1 + u64::MAX.ilog10() as usize + 1 }>;
 
 /// What a server is given from outside.
 pub struct World {
@@ -42,6 +46,7 @@ pub(super) struct Shared {
     /// How far our clock is from a live datastore's, once a write has shown that to be too far.
     pub skew: Cell<Option<f64>>,
     stores: RefCell<Vec<Weak<Opened>>>,
+    op_id_prefix: OpId,
     op_count: Cell<u64>,
     jitter: RefCell<fastrand::Rng>,
 }
@@ -55,9 +60,22 @@ impl Server {
                 "a node name is 1 to {NODE_BYTES_MAX} letters and digits, not {node:?}"
             )));
         }
+        let mut op_id_prefix = OpId::new();
+        [node, ":"].into_iter().for_each(|part| op_id_prefix.push_str(part));
         let jitter = fastrand::Rng::with_seed(options.seed).into();
         let (queues, sweep, closing, skew, stores, op_count) = Default::default();
-        Ok(Self(Rc::new(Shared { world, options, queues, sweep, closing, skew, stores, op_count, jitter })))
+        Ok(Self(Rc::new(Shared {
+            world,
+            options,
+            queues,
+            sweep,
+            closing,
+            skew,
+            stores,
+            op_id_prefix,
+            op_count,
+            jitter,
+        })))
     }
 
     /// Opens the store of `game`. It stays open until it is destroyed or dropped.
@@ -131,8 +149,10 @@ impl Server {
         self.0.jitter.borrow_mut().f64()
     }
 
-    pub(crate) fn new_op_id(&self) -> String {
-        self.0.op_count.set(self.0.op_count.get() + 1);
-        [&self.0.options.node, ":", itoa::Buffer::new().format(self.0.op_count.get())].concat()
+    pub(crate) fn new_op_id(&self) -> OpId {
+        self.0.op_count.update(|count| count + 1);
+        let mut id = self.0.op_id_prefix;
+        id.push_str(itoa::Buffer::new().format(self.0.op_count.get()));
+        id
     }
 }

@@ -149,7 +149,7 @@ impl Store {
                 self.require_balance().and(require_positive("an amount", amount))?;
                 let (from, to) = (self.stored_key(from)?, self.stored_key(to)?);
                 require(from != to, || format!("a transfer needs two keys, and both are {from:?}"))?;
-                let id = id.unwrap_or_else(|| self.server().new_op_id());
+                let id = id.unwrap_or_else(|| self.server().new_op_id().as_str().into());
                 require_length("a transfer's id", &id, ID_BYTES_MAX)?;
                 with_id(id.clone(), work.run_write(async move |work| work.transfer(id, from, to, amount).await))
             }

@@ -219,19 +219,18 @@ impl Walk {
 
     #[inline]
     fn string(&mut self, text: &[u8]) -> u64 {
-        if is_plain(text) { 2 + text.len() as u64 } else { self.string_by_bytes(text) }
+        if is_plain(text) { 2 + text.len() as u64 } else { self.any_string(text) }
     }
 
-    fn string_by_bytes(&mut self, text: &[u8]) -> u64 {
-        let (mut bytes, mut all_bits) = (2 + text.len() as u64, 0);
-        for &byte in text {
-            bytes += u64::from(ESCAPE_BYTES[usize::from(byte)]);
-            all_bits |= byte;
-        }
-        if !all_bits.is_ascii() && View::String(text).as_str().is_none() {
+    #[inline(never)]
+    fn any_string(&mut self, text: &[u8]) -> u64 {
+        if View::String(text).as_str().is_none() {
             self.found(Flaw::NotUtf8);
         }
-        bytes
+        let extra = |bytes: &[u8]| bytes.iter().map(|byte| u64::from(ESCAPE_BYTES[usize::from(*byte)])).sum::<u64>();
+        let (words, tail) = text.as_chunks();
+        let escaped = words.iter().filter(|word| first_to_escape(u64::from_le_bytes(**word)) != 0);
+        2 + text.len() as u64 + escaped.map(|word| extra(word)).sum::<u64>() + extra(tail)
     }
 
     fn table(&mut self, table: TableView<'_>, depth: u32) -> Measure {

@@ -138,11 +138,12 @@ impl Writer {
             self.value(item);
             list_len += 1;
         }
-        for (key, value) in fields {
+        // A book's fields are a chain, which is much quicker to run through than to step through.
+        fields.into_iter().for_each(|(key, value)| {
             self.value(key);
             self.value(value);
             field_count += 1;
-        }
+        });
         self.close_table(table, list_len, field_count);
     }
 

@@ -8,8 +8,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ruzstd::decoding::StreamingDecoder;
 use ruzstd::io::Read;
-use serde::Serializer;
-use serde::ser::SerializeMap;
+use serde::ser::{Error, Serialize, SerializeMap, Serializer};
+use serde_json::value::RawValue;
 
 use crate::limits::EXPANDED_BYTES_MAX;
 use crate::value::number::NumberText;
@@ -46,17 +46,22 @@ fn expand(frame: &[u8], expansion_left: &mut u64) -> Result<Vec<u8>, String> {
 }
 
 pub fn serialize_buffer<S: Serializer>(contents: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-    serialize("buffer", "base64", &STANDARD.encode(contents), serializer)
+    let mut quoted = String::with_capacity(contents.len().div_ceil(3) * 4 + 2);
+    quoted.push('"');
+    STANDARD.encode_string(contents, &mut quoted);
+    quoted.push('"');
+    // Checking that it is JSON already takes a quarter of the time that escaping it would.
+    serialize("buffer", "base64", RawValue::from_string(quoted).map_err(Error::custom)?, serializer)
 }
 
 pub fn serialize_not_finite<S: Serializer>(number: f64, serializer: S) -> Result<S::Ok, S::Error> {
     serialize("numeric", "v", NumberText::of(number).as_str(), serializer)
 }
 
-fn serialize<S: Serializer>(kind: &str, key: &str, text: &str, serializer: S) -> Result<S::Ok, S::Error> {
+fn serialize<S: Serializer>(kind: &str, key: &str, text: impl Serialize, serializer: S) -> Result<S::Ok, S::Error> {
     let mut object = serializer.serialize_map(Some(3))?;
     object.serialize_entry("m", &())?;
     object.serialize_entry("t", kind)?;
-    object.serialize_entry(key, text)?;
+    object.serialize_entry(key, &text)?;
     object.end()
 }
