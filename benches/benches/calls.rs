@@ -116,12 +116,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         time("reserve/bookings", Some(5800.0), &|runs| bookings.time_calls(runs, 1, reserve));
 
         let game = project::load_game(workloads::path("games/shapes.luau"), None)?;
+        let [(_, applies), (_, edits)] = shapes::ROUNDS;
         for (name, record, op) in shapes::repeatable() {
             let (shape, kind) = (Bench::new(&engine, &game, record)?, op["Kind"].as_str().unwrap_or_default());
             let fields = Value::from(&Packed::from_json(&op.to_string())?);
-            time(&format!("apply/{name}"), None, &|runs| shape.time_applies(runs, 100, kind, &fields));
+            time(&format!("apply/{name}"), None, &|runs| shape.time_applies(runs, applies, kind, &fields));
             time(&format!("edit/{name}"), None, &|runs| {
-                shape.time_calls(runs, 4, |store, _| store.edit(from, kind, fields.clone()))
+                shape.time_calls(runs, edits, |store, _| store.edit(from, kind, fields.clone()))
             });
         }
     }

@@ -48,7 +48,7 @@ fn cases() -> Vec<Case> {
         op: json!({"Kind": "Paint", "Plot": "Plot1", "Index": 9, "Colour": "00ff00"}),
         rounds: &[("Apply", 100), ("Peek", 1), ("Edit", 1)],
     };
-    let rounds = &[("Apply", 100), ("Edit", 4)];
+    let rounds = &shapes::ROUNDS;
     let shapes = shapes::repeatable().map(|(name, record, op)| Case { name, game: "shapes", record, op, rounds });
     [small, large].into_iter().chain(shapes).collect()
 }

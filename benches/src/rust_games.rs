@@ -1,19 +1,18 @@
 //! Three of the workloads' games with their reducers in Rust. Each makes the checks that its Luau makes.
 
-use host_harness::Game;
 use ledger_core::value::{Table, Value};
 
-use crate::workloads::Workload;
+/// The state after an op, or `None` to refuse it.
+pub type Reducer = fn(&Table, &Table) -> Option<Table>;
 
-/// The game of the workload `name` with a Rust reducer, if there is one.
-pub fn game(name: &str, workload: &Workload) -> Option<Game> {
-    let reducer = match name {
-        "fresh" => clicker,
-        "small" => adventure,
-        "large" => homestead,
-        _ => return None,
-    };
-    Game::rust(workload.game.definition().clone(), reducer).ok()
+/// The reducer of the workload `name`, if there is one.
+pub fn reducer(name: &str) -> Option<Reducer> {
+    match name {
+        "fresh" => Some(clicker),
+        "small" => Some(adventure),
+        "large" => Some(homestead),
+        _ => None,
+    }
 }
 
 fn count(value: &Value) -> Option<f64> {

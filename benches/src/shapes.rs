@@ -3,6 +3,9 @@
 use ledger_core::value::View;
 use serde_json::{Value as Json, json};
 
+/// The calls of `Apply`, and of `Edit`, that are timed from one start at a stored record.
+pub const ROUNDS: [(&str, u64); 2] = [("Apply", 100), ("Edit", 4)];
+
 const NOW: usize = crate::workloads::NOW as usize;
 
 fn list(count: usize, item: impl Fn(usize) -> Json) -> Json {

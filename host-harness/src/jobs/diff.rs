@@ -84,6 +84,18 @@ enum Comparison {
 }
 
 /// Compares the builds `old` and `new`, apart from the paths in `ignored`. `sink` gets each key that differs or is bad.
+///
+/// ```no_run
+/// use host_harness::jobs::{Source, Workers, diff};
+/// use host_harness::{Engine, Error, luau::project};
+///
+/// let load = |path| move || project::load_game(path, None).map_err(|error| Error::Misuse(error.to_string()));
+/// let (live, next) = (load("live.luau"), load("next.luau"));
+/// let builds = [&Workers::new(Engine::wasm()?, &live), &Workers::new(Engine::wasm()?, &next)];
+/// let summary = diff::run(&Source::Dump("dump.jsonl".into()), builds, &[], &(), |_| Ok(()))?;
+/// assert!(summary.is_same(), "the deploy changes {} keys", summary.changed);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn run(
     source: &Source,
     [old, new]: [&Workers<'_>; 2],
