@@ -91,7 +91,7 @@ impl Problem {
     }
 
     /// As [`broken_json`](Self::broken_json), for what was found in looking for a value's end.
-    fn unended(start: Position, error: &serde_json::Error) -> Self {
+    fn broken_syntax(start: Position, error: &serde_json::Error) -> Self {
         let (text, place) = (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
         let [line, column] = [error.line(), error.column()].map(|number| number.max(1) as u32);
         Self::broken_json(start, &JsonError { message: text.trim_end_matches(&place).into(), line, column })

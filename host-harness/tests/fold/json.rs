@@ -89,7 +89,14 @@ fn only_the_last_seen_at_the_top_of_a_record_is_its_seen() {
         assert_eq!(Vec::from_iter(record.seen.ids()), ["a", "b"], "{seen}");
         assert_eq!(record.snapshot.unwrap().to_json().unwrap(), r#"{"Seen":["x"]}"#);
     }
-    assert!(Record::parse(r#"{"Seen":["a","b"]"Ops":[]}"#).is_err());
+}
+
+#[test]
+fn a_seen_must_be_as_readable_as_the_rest_of_its_record() {
+    for seen in [r#"["a","b"]]"#, r#"["a","\ud83d"]"#, r#"["a",1e999]"#] {
+        let parsed = Record::parse(&format!(r#"{{"Seen":{seen},"Ops":[]}}"#));
+        assert!(matches!(parsed, Err(ledger_core::Error::Json(_))), "{seen}");
+    }
 }
 
 proptest! {

@@ -40,12 +40,16 @@ fn is_plain(array: &[u8]) -> bool {
     flaws == 0
 }
 
+/// The length of the plain array that `text` starts with, if it does.
+fn plain_len(text: &[u8]) -> Option<usize> {
+    // Only an array is searched. Any other value may have no bracket before the record's end, and a key can repeat.
+    let len = memchr(b']', text.strip_prefix(b"[")?)? + 2;
+    is_plain(&text[..len]).then_some(len)
+}
+
 impl Seen {
     /// Even reading past these ids would be a third of a small load.
-    pub(super) const UNREAD: Skip = Skip {
-        key: "Seen",
-        known_len: |text| memchr(b']', text).map(|end| end + 1).filter(|len| is_plain(&text[..*len])),
-    };
+    pub(super) const UNREAD: Skip = Skip { key: "Seen", known_len: plain_len };
 
     fn from_array(json: &str) -> Self {
         Self { json: json.into(), is_plain: OnceCell::new() }

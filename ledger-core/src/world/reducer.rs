@@ -70,7 +70,7 @@ pub enum Order {
     /// Gives a token for each table that the slot's last outline wrote out or edited below its top, in the order they
     /// closed. Later outlines write the token instead of the table.
     Remember { slot: Slot, tokens: Vec<u64> },
-    /// Empties the slot.
+    /// Empties the slot. It may be left out when the slot is about to be filled again.
     Release { slot: Slot },
 }
 

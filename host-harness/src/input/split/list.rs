@@ -47,7 +47,7 @@ impl Splitter {
                 // What has been read may end inside a number, which is no error of the kind "cut short".
                 Err(_) if self.read_on()? => {}
                 Err(error) if error.is_eof() && self.ahead().len() > VALUE_BYTES_MAX => break self.too_long(),
-                Err(error) => break Problem::unended(self.position, &error),
+                Err(error) => break Problem::broken_syntax(self.position, &error),
             }
         };
         Ok(Err(Problem { message: format!("{}; the rest of the list is not read", problem.message), ..problem }))

@@ -90,7 +90,7 @@ impl Splitter {
                 self.is_skipping = true;
                 (Err(self.too_long()), end - self.consumed)
             }
-            Err(error) => (Err(Problem::unended(start, &error)), end - self.consumed),
+            Err(error) => (Err(Problem::broken_syntax(start, &error)), end - self.consumed),
         };
         self.consume(length);
         Ok(Some(outcome))

@@ -5,7 +5,8 @@
 //!
 //! Invariants:
 //! - The structs mirror `lobject.h` and `lstate.h` of the one Luau release that `Cargo.toml` pins, built with three-wide vectors.
-//!   `Stack::agrees_with_layout` checks them against the C API in every new VM.
+//!   `Stack::agrees_with_layout` checks them against the C API in every new VM. A thread's colour and spare room cannot
+//!   be checked that way, and rest on the pin alone.
 //! - A [`RawValue`] borrows the `Stack` it came from, and everything that can allocate, collect or run Luau needs that
 //!   stack mutably, or it exists only inside [`RawTable::read`]. So nothing moves, changes or is freed while one exists.
 //! - Nothing is written that needs a write barrier: two flag bytes of any table, the stack of a thread that the collector

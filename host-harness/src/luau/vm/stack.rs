@@ -253,7 +253,10 @@ impl Stack {
         }
         self.push(View::EMPTY_TABLE);
         let table = self.height();
-        for (index, item) in (1..).zip([View::Number(1.5), true.into(), View::Buffer(b"bytes")]) {
+        // SAFETY: it pushes one value. `push` would write a number in place, and so agree with itself.
+        unsafe { ffi::lua_pushnumber(self.0, 1.5) };
+        self.set_item(table, 1);
+        for (index, item) in (2..).zip([true.into(), View::Buffer(b"bytes")]) {
             self.push(item);
             self.set_item(table, index);
         }

@@ -21,7 +21,7 @@ const OUTLINE: Form = { tag: "Outline" };
 export class JavaScriptHost implements ReducerHost {
   readonly #rules: Rules;
   readonly #slots: unknown[] = [];
-  /** The slots whose values the game's code has not seen. */
+  /** The slots whose last `Load` the game's code has not seen. Only such a value, or a migration's, is ever frozen. */
   readonly #untouched = new Set<number>();
   readonly #freezer = new Freezer();
   readonly #tokens = new WeakMap<object, number>();
@@ -73,7 +73,6 @@ export class JavaScriptHost implements ReducerHost {
         return;
       case "Release":
         slots[order.slot] = undefined;
-        this.#untouched.delete(order.slot);
     }
   }
 
