@@ -62,15 +62,22 @@ pub fn string<'t: 'r, 'r>(
 fn escaped_string(lexer: &mut SliceLexer<'_>, writer: &mut Writer, text: &mut Vec<u8>) -> Result<(), Fault> {
     text.clear();
     loop {
-        let (plain, rest) = lexer.as_slice().split_at(plain_len(lexer.as_slice()));
-        text.extend_from_slice(plain);
-        *lexer = SliceLexer::new(rest);
+        let ahead = lexer.as_slice();
+        let len = plain_len(ahead);
+        let end = text.len() + len;
+        // A copy of unknown length is a call out of a WebAssembly module, and escapes come close together.
+        match ahead.first_chunk::<64>() {
+            Some(window) if len <= window.len() => text.extend_from_slice(window),
+            _ => text.extend_from_slice(&ahead[..len]),
+        }
+        text.truncate(end);
+        *lexer = SliceLexer::new(&ahead[len..]);
         match lexer.take_next().ok_or(Expect::Value)? {
             b'"' => break,
             b'\\' => {
                 let kind = lexer.take_next().ok_or(Expect::Value)?;
                 let character = lexer.escape(kind).map_err(|_| Fault::found("a string has a broken escape"))?;
-                text.extend(character.encode_utf8(&mut [0; 4]).bytes());
+                character.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| text.push(byte));
             }
             _ => return Err(Fault::found("a string has a line break or another control character")),
         }
