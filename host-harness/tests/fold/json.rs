@@ -52,7 +52,7 @@ fn every_short_run_of_a_numbers_characters_reads_alike() {
 fn every_character_reads_alike_at_every_place_of_a_string() {
     let escapes = [r"\n", r"\\", r#"\""#, r"\/", r"\u00e9", r"\ud83d\ude00", r"\ud83d", r"\ude00", r"\u12", r"\x"];
     for piece in ('\0'..='\u{ff}').map(String::from).chain(escapes.map(String::from)) {
-        for (before, after) in (0..36).flat_map(|before| [(before, 0), (before, 9)]) {
+        for (before, after) in (0..68).flat_map(|before| [(before, 0), (before, 9), (before, 65)]) {
             let string = format!("\"{}{piece}{}\"", "a".repeat(before), "b".repeat(after));
             assert_reads_alike(&string);
             assert_reads_alike(&format!("{{{string}:{string}}}"));

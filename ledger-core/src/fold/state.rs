@@ -172,15 +172,10 @@ impl State {
         Ok(self.join(game, |field| self.books[field].pack()))
     }
 
-    /// Its size, if that came with its last op.
-    pub(crate) fn known_size(&self) -> Option<u64> {
-        self.size.map(|size| size.bytes)
-    }
-
     /// The state's exact size, if it can be stored. Only tables that were not measured before are looked at.
     pub async fn measure(&self) -> Result<Result<u64, Unstorable>, Error> {
-        if let Some(bytes) = self.known_size() {
-            return Ok(Ok(bytes));
+        if let Some(size) = self.size {
+            return Ok(Ok(size.bytes));
         }
         let root = self.patched_root(Vec::new());
         let number = root.number_outline();

@@ -79,25 +79,19 @@ impl Outlook {
     pub async fn require_room(&self, before: &Self) -> Step {
         let if_committed = self.if_committed.as_ref().zip(before.if_committed.as_ref());
         for (after, before) in [(&self.state, &before.state)].into_iter().chain(if_committed) {
-            if after.known_size().is_none_or(|bytes| bytes > STATE_BYTES_MAX) {
-                Box::pin(require_no_worse(after, before)).await?;
+            let size = after.measure().await?;
+            if size.as_ref().is_ok_and(|bytes| *bytes <= STATE_BYTES_MAX) {
+                continue;
+            }
+            match (before.measure().await?, size) {
+                (Ok(old), Ok(new)) if new > old => {
+                    return deny(Reason::Full, format!("the state would be {new} bytes, over {STATE_BYTES_MAX}"));
+                }
+                (Ok(_), Err(flaw)) => return deny(Reason::Invalid, format!("the state could not be stored: {flaw}")),
+                _ => {}
             }
         }
         Ok(())
-    }
-}
-
-async fn require_no_worse(after: &State, before: &State) -> Step {
-    let size = after.measure().await?;
-    if size.as_ref().is_ok_and(|bytes| *bytes <= STATE_BYTES_MAX) {
-        return Ok(());
-    }
-    match (before.measure().await?, size) {
-        (Ok(old), Ok(new)) if new > old => {
-            deny(Reason::Full, format!("the state would be {new} bytes, over {STATE_BYTES_MAX}"))
-        }
-        (Ok(_), Err(flaw)) => deny(Reason::Invalid, format!("the state could not be stored: {flaw}")),
-        _ => Ok(()),
     }
 }
 

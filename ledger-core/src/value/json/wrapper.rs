@@ -50,7 +50,7 @@ pub fn serialize_buffer<S: Serializer>(contents: &[u8], serializer: S) -> Result
     quoted.push('"');
     STANDARD.encode_string(contents, &mut quoted);
     quoted.push('"');
-    // Checking that it is JSON already takes a quarter of the time that escaping it would.
+    // Checking that it is JSON already takes a third of the time that escaping it would.
     serialize("buffer", "base64", RawValue::from_string(quoted).map_err(Error::custom)?, serializer)
 }
 
