@@ -1,16 +1,13 @@
 //! A book as it was stored. It never changes, and each index on it is built when first needed.
 
-use alloc::collections::BinaryHeap;
+use alloc::rc::Rc;
 use alloc::vec::Vec;
 use core::cell::{OnceCell, RefCell};
-use core::cmp::{Ordering, Reverse};
-use core::hash::BuildHasher;
-
-use hashbrown::{DefaultHashBuilder, HashTable};
+use core::cmp::Ordering;
 
 use super::mirror::Mirror;
 use super::{BookField, Booking, NameEntry};
-use crate::value::{Packed, TableView, View, field_bytes};
+use crate::value::{Indexes, KeyIndex, Packed, TableView, View, field_bytes};
 
 /// The time after which an entry is due to go. It is never NaN.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,16 +60,27 @@ impl Tally {
 
 /// Offsets of entries, sorted by deadline only as far as they have been asked for. Few are ever due.
 struct Schedule {
-    soonest: Vec<(Deadline, u32)>,
-    later: BinaryHeap<Reverse<(Deadline, u32)>>,
+    entries: Vec<(Deadline, u32)>,
+    sorted: usize,
+}
+
+impl Schedule {
+    fn at(&mut self, rank: usize) -> Option<(Deadline, u32)> {
+        const SORTED_MIN: usize = 256;
+        if (self.sorted..self.entries.len()).contains(&rank) {
+            let end = (rank * 4).max(SORTED_MIN).min(self.entries.len());
+            let (sooner, ..) = self.entries[self.sorted..].select_nth_unstable(end - self.sorted - 1);
+            sooner.sort_unstable();
+            self.sorted = end;
+        }
+        self.entries.get(rank).copied()
+    }
 }
 
 pub struct Base {
     /// The stored value. A table has all its entries as fields.
     pub value: Packed,
-    hasher: DefaultHashBuilder,
-    /// Offsets of the fields.
-    by_key: OnceCell<HashTable<u32>>,
+    by_key: OnceCell<Rc<KeyIndex>>,
     by_deadline: OnceCell<RefCell<Schedule>>,
     tally: OnceCell<Tally>,
     pub mirror: RefCell<Option<Mirror>>,
@@ -82,8 +90,8 @@ impl Base {
     pub fn new(value: Packed) -> Self {
         let table = value.as_table();
         let value = if table.list_len() > 0 { Packed::table([], table.entries()) } else { value };
-        let (hasher, by_key, by_deadline, tally, mirror) = Default::default();
-        Self { value, hasher, by_key, by_deadline, tally, mirror }
+        let (by_key, by_deadline, tally, mirror) = Default::default();
+        Self { value, by_key, by_deadline, tally, mirror }
     }
 
     #[inline]
@@ -91,12 +99,8 @@ impl Base {
         self.value.as_table()
     }
 
-    #[inline]
-    fn hash(&self, key: View<'_>) -> u64 {
-        match key {
-            View::String(text) => self.hasher.hash_one(text),
-            other => self.hasher.hash_one(other.as_number().map(f64::to_bits)),
-        }
+    pub fn take_index(&self, indexes: &Indexes) {
+        indexes.of(&self.value).into_iter().for_each(|index| _ = self.by_key.set(index));
     }
 
     pub fn get(&self, key: View<'_>) -> View<'_> {
@@ -104,31 +108,19 @@ impl Base {
     }
 
     pub fn offset(&self, key: View<'_>) -> Option<u32> {
-        let table = self.table();
-        let by_key = self.by_key.get_or_init(|| {
-            let mut by_key = HashTable::with_capacity(table.field_count());
-            for (offset, key, _) in table.located_fields() {
-                by_key.insert_unique(self.hash(key), offset, |&offset| self.hash(table.field_at(offset).0));
-            }
-            by_key
-        });
-        by_key.find(self.hash(key), |&offset| table.field_at(offset).0 == key).copied()
+        self.by_key.get_or_init(|| KeyIndex::of(self.table()).into()).find(self.table(), key)
     }
 
     /// The deadline and key of the entry that has `rank` others due before it.
     pub fn by_deadline(&self, field: BookField, rank: usize) -> Option<(Deadline, View<'_>)> {
         let schedule = self.by_deadline.get_or_init(|| {
-            let mut dated = Vec::with_capacity(self.table().field_count());
+            let mut entries = Vec::with_capacity(self.table().field_count());
             for (offset, key, entry) in self.table().located_fields() {
-                dated.extend(Deadline::of(field, key, entry).map(|deadline| Reverse((deadline, offset))));
+                entries.extend(Deadline::of(field, key, entry).map(|deadline| (deadline, offset)));
             }
-            Schedule { soonest: Vec::new(), later: dated.into() }.into()
+            Schedule { entries, sorted: 0 }.into()
         });
-        let Schedule { soonest, later } = &mut *schedule.borrow_mut();
-        while soonest.len() <= rank {
-            soonest.push(later.pop()?.0);
-        }
-        let (deadline, offset) = soonest[rank];
+        let (deadline, offset) = schedule.borrow_mut().at(rank)?;
         Some((deadline, self.table().field_at(offset).0))
     }
 

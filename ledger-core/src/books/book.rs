@@ -3,7 +3,9 @@
 use alloc::rc::Rc;
 use alloc::vec::Vec;
 
-use rpds::{List, RedBlackTreeMap, RedBlackTreeSet};
+use archery::RcK;
+use hashbrown::DefaultHashBuilder;
+use rpds::{HashTrieMap, List, RedBlackTreeSet};
 
 use super::BookField;
 use super::base::{Base, Deadline, Tally};
@@ -21,7 +23,7 @@ pub struct Book {
 pub(super) struct Contents {
     pub base: Rc<Base>,
     /// Entries that differ from the base. `None` is a removal.
-    changes: RedBlackTreeMap<Packed, Option<Packed>>,
+    changes: HashTrieMap<Packed, Option<Packed>, RcK, DefaultHashBuilder>,
     changes_by_deadline: Timetable,
     /// The keys changed, newest first. Two states of one book differ only in the keys before their trails meet.
     pub trail: List<Packed>,
@@ -42,13 +44,28 @@ enum Timetable {
 impl Contents {
     fn new(value: Packed) -> Rc<Self> {
         let base = Rc::new(Base::new(value));
-        let (changes, trail, growth, passed) = Default::default();
+        let changes = HashTrieMap::new_with_hasher_and_degree_and_ptr_kind(DefaultHashBuilder::default(), 16);
+        let (trail, growth, passed) = Default::default();
         let changes_by_deadline = Timetable::NoneBefore(f64::INFINITY);
         Rc::new(Self { len: base.table().field_count(), base, changes, changes_by_deadline, trail, growth, passed })
     }
 
     fn is_changed(&self, key: View<'_>) -> bool {
         self.changes.contains_key(&key.into())
+    }
+
+    /// The offsets of the stored entries that are changed or gone, in order.
+    fn overridden(&self) -> Vec<u32> {
+        let mut offsets: Vec<_> = self.changes.keys().filter_map(|key| self.base.offset(key.view())).collect();
+        offsets.sort_unstable();
+        offsets
+    }
+
+    /// The entries that were set, by key.
+    fn changed(&self) -> impl Iterator<Item = (View<'_>, View<'_>)> {
+        let mut entries: Vec<_> = self.changes.iter().filter_map(|(key, entry)| Some((key, entry.as_ref()?))).collect();
+        entries.sort_unstable_by_key(|(key, _)| *key);
+        entries.into_iter().map(|(key, entry)| (key.view(), entry.view()))
     }
 
     fn changes_due_before(&mut self, field: BookField, time: f64) -> impl Iterator<Item = Packed> {
@@ -111,14 +128,10 @@ impl Book {
     /// Every key and entry: those left as stored in their order, then the others by key.
     pub fn entries(&self) -> impl Iterator<Item = (View<'_>, View<'_>)> {
         self.contents.iter().flat_map(|contents| {
-            let mut overridden: Vec<u32> =
-                contents.changes.keys().filter_map(|key| contents.base.offset(key.view())).collect();
-            overridden.sort_unstable();
-            let mut overridden = overridden.into_iter().peekable();
+            let mut overridden = contents.overridden().into_iter().peekable();
             let stored = contents.base.table().located_fields();
             let kept = stored.filter(move |(offset, ..)| overridden.next_if_eq(offset).is_none());
-            let changed = contents.changes.iter().filter_map(|(key, entry)| Some((key.view(), entry.as_ref()?.view())));
-            kept.map(|(_, key, entry)| (key, entry)).chain(changed)
+            kept.map(|(_, key, entry)| (key, entry)).chain(contents.changed())
         })
     }
 
@@ -184,13 +197,19 @@ impl Book {
             return contents.base.value.clone();
         }
         let mut writer = Writer::with_capacity(contents.base.value.as_bytes().len() + 128 * contents.changes.size());
-        writer.table([], self.entries());
+        let table = writer.open_table();
+        writer.fields_except(contents.base.table(), &contents.overridden());
+        for (key, entry) in contents.changed() {
+            writer.value(key);
+            writer.value(entry);
+        }
+        writer.close_table(table, 0, contents.len);
         writer.finish()
     }
 
     fn entries_are_a_list(&self) -> bool {
         let is_position = |key: f64| (1.0..=self.len() as f64).contains(&key) && libm::trunc(key) == key;
-        self.entries().all(|(key, _)| key.as_number().is_some_and(is_position))
+        !self.get(1.0.into()).is_nil() && self.entries().all(|(key, _)| key.as_number().is_some_and(is_position))
     }
 
     /// The field's value as an outline has it: only its size, when that is known without looking at every entry.

@@ -12,6 +12,7 @@ mod names;
 
 use core::ops::{Index, IndexMut};
 
+use crate::value::Indexes;
 pub use crate::world::reducer::BookField;
 pub use book::Book;
 pub use bookings::Booking;
@@ -30,6 +31,11 @@ impl Default for Books {
 }
 
 impl Books {
+    /// Spares the books building any index that is among `indexes`.
+    pub(crate) fn take_indexes(&self, indexes: &Indexes) {
+        self.0.iter().flat_map(|book| &book.contents).for_each(|contents| contents.base.take_index(indexes));
+    }
+
     /// Whether the state has none of the three fields.
     pub(crate) fn are_absent(&self) -> bool {
         self.0.iter().all(|book| book.contents.is_none())

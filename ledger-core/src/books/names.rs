@@ -38,7 +38,7 @@ impl Tag {
     /// The key of `name` under this tag.
     pub fn key(self, name: View<'_>) -> Result<Packed, BadName> {
         let name = name.as_bytes().filter(|name| !name.is_empty()).ok_or(BadName)?;
-        Ok(View::String(&[self.prefix().as_bytes(), name].concat()).into())
+        Ok(Packed::joined(&[self.prefix().as_bytes(), name]))
     }
 }
 
@@ -58,8 +58,13 @@ impl<'a> NameEntry<'a> {
     }
 
     /// When the name applied. An entry with no time is never swept.
+    #[inline]
     pub fn time(self) -> Option<f64> {
-        self.0.as_number().or_else(|| number::parse(self.halves()?.0))
+        // A book has tens of thousands, and Ledger writes only whole times.
+        match self.0.as_bytes().and_then(number::leading_digits) {
+            Some((time, [b'#', ..])) => Some(time),
+            _ => self.0.as_number().or_else(|| number::parse(self.halves()?.0)),
+        }
     }
 
     /// The fingerprint of what the name meant.
@@ -95,8 +100,7 @@ impl Books {
             None => View::Boolean(true).into(),
             Some(_) if fingerprint.is_nil() => time.into(),
             Some(time) => {
-                let text = [NumberText::of(time).as_bytes(), b"#", &fingerprint::to_string(fingerprint)].concat();
-                View::String(&text).into()
+                Packed::joined(&[NumberText::of(time).as_bytes(), b"#", &fingerprint::to_string(fingerprint)])
             }
         };
         if let Some(time) = time.as_number() {

@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 use alloc::format;
 use alloc::rc::Rc;
+use alloc::string::String;
 use core::cell::{OnceCell, RefCell};
 
 use hashbrown::HashMap;
@@ -49,7 +50,7 @@ impl Registry {
                 Answer::Done
             }
             Call::Fold { game, record, into } => {
-                let record = Record::parse(&record)?;
+                let record = parse(record)?;
                 let folded = self.game(game)?.fold(&record).await?;
                 let applied = folded.verdicts.iter().map(Verdict::is_applied).collect();
                 let report = FoldReport { applied, warnings: folded.warnings(&record) };
@@ -63,10 +64,10 @@ impl Registry {
                 Answer::Done
             }
             Call::Compact { game, record, guards } => {
-                Answer::Compacted(self.game(game)?.compact(&Record::parse(&record)?, guards).await?)
+                Answer::Compacted(self.game(game)?.compact(&parse(record)?, guards).await?)
             }
             Call::Explain { game, record } => {
-                Answer::Explained(Box::new(self.game(game)?.explain(&Record::parse(&record)?).await?))
+                Answer::Explained(Box::new(self.game(game)?.explain(&parse(record)?).await?))
             }
             Call::Start { options, live } => {
                 let started = self.server.set(Hosted::new(options, live, port, spawner)?);
@@ -83,4 +84,9 @@ impl Registry {
             }
         })
     }
+}
+
+/// Frees `text`, which can be megabytes, before the work on its record begins.
+fn parse(text: String) -> Result<Record, Error> {
+    Record::parse(&text)
 }

@@ -11,7 +11,7 @@ use alloc::vec::Vec;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::limits::{COMPACT_BYTES, COMPACT_OPS_MAX, COMPACT_OPS_MIN, COMPACT_SHARE};
-use crate::value::{Flaw, Packed, Unstorable, View, table_bytes};
+use crate::value::{Flaw, Indexes, Packed, Unstorable, View, table_bytes};
 pub use op::{BuiltIn, Op};
 pub use read::Oddity;
 pub use seen::Seen;
@@ -45,6 +45,8 @@ pub struct Record {
     pub erased: Option<f64>,
     /// What we do not understand in it. Such a record folds as it does in the game, but must not be written.
     pub oddities: Vec<Oddity>,
+    /// What a fold need not index again. They count only for the snapshot that was read.
+    pub indexes: Indexes,
 }
 
 impl Record {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Op, Record, Seen, other_versions};
 use crate::Error;
-use crate::value::{Packed, Skipped, View};
+use crate::value::{Packed, Parsed, Skipped, View};
 
 const FIELDS: [&str; 7] = ["Envelope", "Snapshot", "Ops", "Version", "Floor", "Bytes", "Erased"];
 
@@ -34,9 +34,9 @@ impl Record {
     /// DIFFERS: Ledger 4.0.6 reads any value it does not know as an empty record, and later writes over it. Here a
     /// foreign value is [`Error::NotARecord`], and one from a later Ledger is [`Error::Behind`].
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let (stored, seen) = Packed::from_json_skipping(text, Some(Seen::UNREAD))?;
+        let Parsed { value: stored, skipped: seen, indexes } = Packed::from_json_skipping(text, Some(Seen::UNREAD))?;
         let seen = seen.filter(|seen| seen.text != "null");
-        let mut record = Self::clean(&stored, seen.is_some())?;
+        let mut record = Self { indexes, ..Self::clean(&stored, seen.is_some())? };
         if let Some(seen) = seen {
             record.read_seen(seen)?;
         }

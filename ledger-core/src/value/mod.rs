@@ -5,6 +5,7 @@
 
 mod diff;
 pub mod fingerprint;
+mod index;
 mod json;
 pub mod number;
 mod outline;
@@ -15,8 +16,10 @@ mod view;
 mod writer;
 
 pub use diff::{Change, diff};
+pub use index::Indexes;
+pub(crate) use index::KeyIndex;
 pub use json::JsonError;
-pub(crate) use json::{Skip, Skipped};
+pub(crate) use json::{Parsed, Skip, Skipped};
 pub use outline::Edit;
 pub(crate) use outline::measure_outline;
 pub use packed::Packed;

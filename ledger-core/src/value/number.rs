@@ -2,6 +2,9 @@
 
 use core::fmt;
 
+use lexical_parse_integer::format::STANDARD;
+use lexical_parse_integer::{FromLexicalWithOptions, Options};
+
 use super::View;
 
 /// Every whole number up to this magnitude is exact.
@@ -120,12 +123,17 @@ pub fn coerce(value: View<'_>) -> Option<f64> {
     value.as_number().or_else(|| parse(value.as_bytes()?))
 }
 
+/// The number that the digits at the start of `text` make, and what follows them.
+#[inline(always)]
+pub(crate) fn leading_digits(text: &[u8]) -> Option<(f64, &[u8])> {
+    const EIGHT_AT_ONCE: Options = Options::builder().no_multi_digit(false).build_strict();
+    text.first().filter(|first| first.is_ascii_digit())?;
+    let (whole, len) = u64::from_lexical_partial_with_options::<STANDARD>(text, &EIGHT_AT_ONCE).ok()?;
+    Some((whole as f64, &text[len..]))
+}
+
 /// Luau's `tonumber`, which is C's `strtod` with white space allowed on both sides.
 pub fn parse(text: &[u8]) -> Option<f64> {
-    // The times in a book of names are all of this kind, and there can be tens of thousands.
-    if (1..=15).contains(&text.len()) && text.iter().all(u8::is_ascii_digit) {
-        return Some(text.iter().fold(0, |number, digit| number * 10 + u64::from(digit - b'0')) as f64);
-    }
     let c_string = text.split(|&byte| byte == 0).next()?;
     let text = core::str::from_utf8(c_string).ok()?.trim_matches([' ', '\t', '\n', '\x0b', '\x0c', '\r']);
     if let Ok(decimal) = text.parse() {

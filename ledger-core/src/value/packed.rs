@@ -2,6 +2,7 @@
 
 use core::cmp::Ordering;
 use core::fmt;
+use core::ops::Range;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -46,6 +47,12 @@ impl Packed {
         writer.finish()
     }
 
+    /// The string of `parts`, one after another.
+    #[inline]
+    pub(crate) fn joined(parts: &[&[u8]]) -> Self {
+        Writer::joined(parts).finish()
+    }
+
     /// A copy of this table with `changes` made to its fields. An absent value removes its field.
     pub fn with(&self, changes: &[(&str, View<'_>)]) -> Self {
         let table = self.as_table();
@@ -72,6 +79,11 @@ impl Packed {
     /// The bytes.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
+    }
+
+    /// The value that was written at `range` of these bytes, which it shares.
+    pub(super) fn slice(&self, range: Range<usize>) -> Self {
+        Self(self.0.slice(range))
     }
 
     /// A part of this value as a value of its own. A table shares these bytes.

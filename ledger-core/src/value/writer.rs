@@ -26,6 +26,16 @@ impl Writer {
         Self { bytes: Vec::with_capacity(bytes) }
     }
 
+    /// A writer of just the string of `parts`. With no room to spare, finishing it allocates nothing more.
+    #[inline]
+    pub(super) fn joined(parts: &[&[u8]]) -> Self {
+        let len = parts.iter().map(|part| part.len()).sum();
+        let mut bytes = Vec::with_capacity(SIZED_HEADER_BYTES + len);
+        bytes.extend_from_slice(&sized_header(tag::STRING, len));
+        parts.iter().for_each(|part| bytes.extend_from_slice(part));
+        Self { bytes }
+    }
+
     /// The bytes written so far.
     #[inline]
     pub fn position(&self) -> usize {
@@ -138,13 +148,25 @@ impl Writer {
             self.value(item);
             list_len += 1;
         }
-        // A book's fields are a chain, which is much quicker to run through than to step through.
+        // Some callers' fields are a chain, which is much quicker to run through than to step through.
         fields.into_iter().for_each(|(key, value)| {
             self.value(key);
             self.value(value);
             field_count += 1;
         });
         self.close_table(table, list_len, field_count);
+    }
+
+    /// Writes the fields of `table`, which has no list, but for those at the ascending `offsets`.
+    pub(crate) fn fields_except(&mut self, table: TableView<'_>, offsets: &[u32]) {
+        let mut start = TABLE_HEADER_BYTES;
+        for &offset in offsets {
+            let (before, mut rest) = table.bytes.split_at(offset as usize);
+            self.bytes.extend_from_slice(&before[start..]);
+            let _field = (take(&mut rest), take(&mut rest));
+            start = table.bytes.len() - rest.len();
+        }
+        self.bytes.extend_from_slice(&table.bytes[start..]);
     }
 
     /// The value that begins at `position`.

@@ -7,5 +7,5 @@ mod wrapper;
 mod write;
 
 pub use error::JsonError;
-pub use read::{Skip, Skipped};
+pub use read::{Parsed, Skip, Skipped};
 pub use scalar::{HIGH_BITS, first_to_escape};

@@ -2,6 +2,7 @@
 
 use alloc::format;
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use hashbrown::HashSet;
 use hifijson::token::Lex as _;
@@ -10,7 +11,7 @@ use hifijson::{Expect, Read, SliceLexer};
 use super::error::{Fault, JsonError};
 use super::{scalar, wrapper};
 use crate::limits::{EXPANDED_BYTES_MAX, TEXT_BYTES_MAX, TEXT_NESTING_MAX};
-use crate::value::{Packed, TableView, Writer};
+use crate::value::{Indexes, KeyIndex, Packed, TableView, Writer};
 
 /// A top-level field to give as text, and leave out of the value.
 #[derive(Clone, Copy)]
@@ -27,24 +28,34 @@ pub struct Skipped<'t> {
     pub is_known: bool,
 }
 
+/// All that reading some JSON gives.
+pub struct Parsed<'t> {
+    pub value: Packed,
+    pub skipped: Option<Skipped<'t>>,
+    pub indexes: Indexes,
+}
+
 impl Packed {
     /// Reads JSON as a game server does: `null` is absent, a repeated key keeps its last value, and wrapper objects
     /// become what they stand for.
     pub fn from_json(text: &str) -> Result<Self, JsonError> {
-        Self::from_json_skipping(text, None).map(|(value, _)| value)
+        Self::from_json_skipping(text, None).map(|parsed| parsed.value)
     }
 
-    pub(crate) fn from_json_skipping(text: &str, skip: Option<Skip>) -> Result<(Self, Option<Skipped<'_>>), JsonError> {
+    pub(crate) fn from_json_skipping(text: &str, skip: Option<Skip>) -> Result<Parsed<'_>, JsonError> {
         if text.len() as u64 > TEXT_BYTES_MAX {
             let message = format!("longer than the limit of {} MB", TEXT_BYTES_MAX >> 20);
             return Err(JsonError { message, line: 1, column: 1 });
         }
         let (mut lexer, writer) = (SliceLexer::new(text.as_bytes()), Writer::with_capacity(text.len() * 2));
+        let (unescaped, skipped, indexes) = Default::default();
         let mut reading =
-            Reading { text, writer, unescaped: Vec::new(), expansion_left: EXPANDED_BYTES_MAX, skip, skipped: None };
+            Reading { text, writer, unescaped, expansion_left: EXPANDED_BYTES_MAX, skip, skipped, indexes };
         let read = lexer.exactly_one(peek, |first, lexer| reading.value(first, lexer, 0));
         read.map_err(|fault| fault.placed(text, lexer.as_slice().len()))?;
-        Ok((reading.writer.finish(), reading.skipped))
+        let value = reading.writer.finish();
+        let indexes = reading.indexes.into_iter().map(|(table, index)| (value.slice(table), index.into())).collect();
+        Ok(Parsed { value, skipped: reading.skipped, indexes: Indexes(indexes) })
     }
 }
 
@@ -56,6 +67,8 @@ struct Reading<'t> {
     expansion_left: u64,
     skip: Option<Skip>,
     skipped: Option<Skipped<'t>>,
+    /// Where each of the widest tables was written, in the order they closed.
+    indexes: Vec<(Range<usize>, KeyIndex)>,
 }
 
 impl<'t> Reading<'t> {
@@ -111,10 +124,31 @@ impl<'t> Reading<'t> {
             Ok::<_, Fault>(())
         })?;
         self.writer.close_table(table, 0, count);
-        if has_null || may_repeat && self.writer.written_at(start).as_table().is_some_and(repeats_a_key) {
+        if has_null || may_repeat && self.repeats_a_key(start) {
             self.tidy(start)?;
         }
         Ok(())
+    }
+
+    /// Whether the object just written at `start` does.
+    fn repeats_a_key(&mut self, start: usize) -> bool {
+        const INDEX_KEPT_MIN: usize = 256;
+        let Some(object) = self.writer.written_at(start).as_table() else { return false };
+        if object.field_count() <= COMPARED_PAIRWISE_MAX {
+            return repeats_one_of_few_keys(object);
+        }
+        let index = KeyIndex::of(object);
+        let repeats = index.key_count() < object.field_count();
+        if index.key_count() >= INDEX_KEPT_MIN {
+            self.indexes.push((start..self.writer.position(), index));
+        }
+        repeats
+    }
+
+    /// Takes back what was written since `position`, and its indexes.
+    fn rewind(&mut self, position: usize) {
+        self.writer.rewind(position);
+        while self.indexes.pop_if(|(table, _)| table.end > position).is_some() {}
     }
 
     /// Takes the field whose key was written at `key_start`, if it is the one to skip.
@@ -128,7 +162,7 @@ impl<'t> Reading<'t> {
             Some(len) => *lexer = SliceLexer::new(&rest.as_bytes()[len..]),
             None => self.value(first, lexer, 1)?,
         }
-        self.writer.rewind(key_start);
+        self.rewind(key_start);
         let text = &rest[..rest.len() - lexer.as_slice().len()];
         self.skipped = Some(Skipped { text, is_known: known_len.is_some() });
         Ok(true)
@@ -138,7 +172,7 @@ impl<'t> Reading<'t> {
     #[cold]
     fn tidy(&mut self, start: usize) -> Result<(), Fault> {
         let object = Packed::from(self.writer.written_at(start));
-        self.writer.rewind(start);
+        self.rewind(start);
         let mut fields: Vec<_> = object.as_table().fields().collect();
         let mut later_keys = HashSet::new();
         fields.reverse();
@@ -177,15 +211,11 @@ fn key_bit(key: &[u8]) -> u64 {
     1 << ((key.len() * 11 + first * 5 + last) % 64)
 }
 
-fn repeats_a_key(object: TableView<'_>) -> bool {
-    const COMPARED_PAIRWISE_MAX: usize = 12;
-    let mut keys = object.fields().map(|(key, _)| key.as_bytes().unwrap_or_default());
-    if object.field_count() > COMPARED_PAIRWISE_MAX {
-        let mut seen = HashSet::with_capacity(object.field_count());
-        return !keys.all(|key| seen.insert(key));
-    }
+const COMPARED_PAIRWISE_MAX: usize = 12;
+
+fn repeats_one_of_few_keys(object: TableView<'_>) -> bool {
     let mut seen: [&[u8]; COMPARED_PAIRWISE_MAX] = Default::default();
-    keys.enumerate().any(|(count, key)| {
+    object.fields().map(|(key, _)| key.as_bytes().unwrap_or_default()).enumerate().any(|(count, key)| {
         seen[count] = key;
         seen[..count].contains(&key)
     })
