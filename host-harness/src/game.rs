@@ -46,7 +46,8 @@ impl Game {
         &self.definition
     }
 
-    pub(crate) fn open_reducer(&self) -> Result<Rc<dyn ImmediateReducer>, Error> {
+    /// A new host of its code, with no states yet.
+    pub fn open_reducer(&self) -> Result<Rc<dyn ImmediateReducer>, Error> {
         (self.open)()
     }
 }

@@ -5,6 +5,7 @@ mod guards;
 mod json;
 mod properties;
 mod vectors;
+mod wide_books;
 
 use host_harness::{Engine, Folder, Game, luau};
 use serde_json::{Value as Json, json};

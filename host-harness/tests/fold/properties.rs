@@ -2,10 +2,9 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use futures_util::FutureExt;
+use host_harness::Game;
 use host_harness::check::{Observation, compare};
-use host_harness::engine::Instance;
 use host_harness::luau::{self, Sandbox};
-use host_harness::{Engine, Game};
 use ledger_core::fold::{self, Guards};
 use ledger_core::record::Record;
 use ledger_core::value::number::{self, NumberText};
@@ -100,19 +99,17 @@ const REDUCER: &str = "
     end";
 
 /// The core without a machine, so that a test can hold states and branch from them.
-fn core_game(game: &Game) -> fold::Game {
+pub fn core_game(game: &Game) -> fold::Game {
     struct Borrowed(Rc<dyn ImmediateReducer>);
     impl ImmediateReducer for Borrowed {
         fn serve_now(&self, batch: Batch) -> Result<Reply, Halt> {
             self.0.serve_now(batch)
         }
     }
-    let instance = Instance::new(&Engine::native()).unwrap();
-    let host = instance.reducer(instance.define(game).unwrap()).unwrap();
-    fold::Game::new(game.definition().clone(), Rc::new(Borrowed(host))).unwrap()
+    fold::Game::new(game.definition().clone(), Rc::new(Borrowed(game.open_reducer().unwrap()))).unwrap()
 }
 
-fn now<T>(future: impl Future<Output = Result<T, host_harness::Error>>) -> T {
+pub fn now<T>(future: impl Future<Output = Result<T, host_harness::Error>>) -> T {
     future.now_or_never().unwrap().unwrap()
 }
 
