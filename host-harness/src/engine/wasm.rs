@@ -82,8 +82,10 @@ impl Running {
         }
     }
 
-    fn exchange(&mut self, input: &Input, outputs: &mut VecDeque<Output>) -> wasmtime::Result<()> {
-        let length = self.write_input(input)?;
+    fn exchange(&mut self, input: Input, outputs: &mut VecDeque<Output>) -> wasmtime::Result<()> {
+        let length = self.write_input(&input)?;
+        // It may hold a whole state, whose room the outputs can then have.
+        drop(input);
         let place = self.step.call(&mut self.store, length)?;
         let (start, length) = ((place >> 32) as usize, place as u32 as usize);
         let output = self.memory.data(&self.store).get(start..start + length);
@@ -103,6 +105,6 @@ impl Core for Running {
         if let Some(trap) = &self.trap {
             return Err(trap.clone());
         }
-        self.exchange(&input, outputs).map_err(|error| self.trap.insert(failed(error)).clone())
+        self.exchange(input, outputs).map_err(|error| self.trap.insert(failed(error)).clone())
     }
 }
