@@ -1,14 +1,18 @@
 //! Loading and compacting the six workloads. Every run starts afresh from the record's text.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use benches::rust_games::{self, Reducer};
-use benches::scoreboard::Scoreboard;
+use benches::scoreboard::{Scoreboard, milliseconds};
 use benches::workloads::{NAMES, Workload};
 use host_harness::engine::Instance;
-use host_harness::{Engine, Folder, Game};
+use host_harness::{Engine, Error, Folder, Game};
 use ledger_core::fold::Guards;
 use ledger_core::machine::{Answer, Call};
-use ledger_core::record::Record;
+use ledger_core::record::{Record, Seen};
 use ledger_core::value::{Packed, Table, Value};
+use ledger_core::world::reducer::{Batch, Halt, ImmediateReducer, Reply};
 
 /// Ledger 4.0.6's milliseconds to load and to compact each workload.
 const BASELINES: [(f64, f64); 6] =
@@ -30,29 +34,62 @@ fn read_and_reduce(reducer: Reducer, default: &Packed, record: &str) -> Table {
     record.ops.iter().try_fold(start, |state, op| reducer(&state, &table(op.fields()))).expect("every op applies")
 }
 
-/// `record` with just enough of its ops that the reducer has been shown the state.
-fn barely_begun(record: &str) -> String {
-    let mut record = Record::parse(record).expect("it is a record");
-    let first_for_the_reducer = record.ops.iter().position(|op| !op.is_reserved());
-    record.ops.truncate(first_for_the_reducer.unwrap_or(0) + 1);
-    record.to_json().expect("what was read can be written")
+/// Notes all that a host of the game's code is asked to do.
+struct Eavesdropper {
+    host: Rc<dyn ImmediateReducer>,
+    batches: Rc<RefCell<Vec<Batch>>>,
 }
 
-fn main() -> Result<(), host_harness::Error> {
+impl ImmediateReducer for Eavesdropper {
+    fn serve_now(&self, batch: Batch) -> Result<Reply, Halt> {
+        self.batches.borrow_mut().push(batch.clone());
+        self.host.serve_now(batch)
+    }
+}
+
+/// What a load of `workload` asks of Luau.
+fn batches_of(workload: &Workload) -> Result<Vec<Batch>, Error> {
+    let batches = Rc::new(RefCell::default());
+    let (game, noted) = (workload.game.clone(), batches.clone());
+    let overheard = Game::new(game.definition().clone(), move || {
+        Ok(Rc::new(Eavesdropper { host: game.open_reducer()?, batches: noted.clone() }))
+    })?;
+    Folder::new(&Engine::native(), &overheard)?.fold(&workload.record)?;
+    Ok(batches.take())
+}
+
+/// Times a load with Ledger's rules taken out: the module reads the JSON, and Luau does what it would have been asked.
+fn time_without_rules(scoreboard: &mut Scoreboard, workload: &Workload, name: &str, load_ms: f64) -> Result<(), Error> {
+    let (instance, host, batches) =
+        (Instance::new(&Engine::wasm()?)?, workload.game.open_reducer()?, batches_of(workload)?);
+    let unseen = Record { seen: Seen::default(), ..Record::parse(&workload.record)? };
+    let text = unseen.to_json().expect("what was read can be written");
+    let load = |batches: Vec<Batch>| {
+        instance.call_now(Call::Decode { text: text.clone() }).expect("the record is JSON");
+        batches.into_iter().for_each(|batch| drop(host.serve_now(batch).expect("it was served before")));
+    };
+    scoreboard.time_each(&format!("ruleless/{name}/wasm"), Some(load_ms), |runs| {
+        let copies = (0..runs).map(|_| batches.clone());
+        copies.map(|mut copy| milliseconds(1, || load(std::mem::take(&mut copy)))).sum()
+    });
+    Ok(())
+}
+
+fn main() -> Result<(), Error> {
     let mut scoreboard = Scoreboard::calibrated();
     for (name, (load_ms, compact_ms)) in NAMES.into_iter().zip(BASELINES) {
         let workload = Workload::named(name);
-        let (record, begun) = (workload.record.as_str(), barely_begun(&workload.record));
+        let record = workload.record.as_str();
         for engine in [Engine::wasm()?, Engine::native()] {
             let (folder, engine_name) = (Folder::new(&engine, &workload.game)?, engine.name());
             workload.verify(&folder);
             scoreboard.time(&format!("load/{name}/{engine_name}"), load_ms, || folder.fold(record));
             scoreboard
                 .time(&format!("compact/{name}/{engine_name}"), compact_ms, || folder.compact(record, Guards::On));
-            scoreboard.time(&format!("start/{name}/{engine_name}"), load_ms, || folder.fold(begun.as_str()));
             let instance = Instance::new(&engine)?;
             scoreboard.time(&format!("json/{name}/{engine_name}"), compact_ms, || read_and_write(&instance, record));
         }
+        time_without_rules(&mut scoreboard, &workload, name, load_ms)?;
         if let Some(reducer) = rust_games::reducer(name) {
             let definition = workload.game.definition();
             let bare = || read_and_reduce(reducer, &definition.default, record);
