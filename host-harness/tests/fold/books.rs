@@ -104,3 +104,14 @@ fn tables_of_one_shape_stay_whole_while_the_collector_runs() {
     let game = game("for _ = 1, 2000 do table.create(500) end");
     assert_eq!(state(&game, &record(json!({"Rows": rows}), json!([{"Kind": "Churn"}])))["Rows"], json!(rows));
 }
+
+#[test]
+fn a_hold_that_a_migration_put_under_negative_zero_is_found_by_zero() {
+    let source =
+        "return { Name = 'T', Balance = 'Gold', Default = { Gold = 0 }, Reducer = function() end, Migrations = {
+        function() return { Gold = 1, _Held = { [tonumber('-0')] = { To = 'b', Amount = 7, At = 1 } } } end,
+    } }";
+    let game = host_harness::luau::game_from_source("test.luau", source).unwrap();
+    let ops = json!([{"Kind": "__TransferExpire", "Tid": 0}]);
+    assert_eq!(state(&game, &record(json!({"Gold": 0}), ops)), json!({"Gold": 8}));
+}

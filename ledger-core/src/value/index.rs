@@ -55,7 +55,8 @@ fn hash(hasher: &DefaultHashBuilder, key: View<'_>) -> u64 {
     let mut hasher = hasher.build_hasher();
     match key {
         View::String(bytes) | View::Buffer(bytes) => hasher.write(bytes),
-        other => hasher.write_u64(other.as_number().map_or(0, f64::to_bits)),
+        // The two zeros are one key.
+        other => hasher.write_u64(other.as_number().map_or(0, |number| (number + 0.0).to_bits())),
     }
     hasher.finish()
 }
