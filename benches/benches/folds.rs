@@ -59,6 +59,7 @@ fn batches_of(workload: &Workload) -> Result<Vec<Batch>, Error> {
 }
 
 /// Times a load with Ledger's rules taken out: the module reads the JSON, and Luau does what it would have been asked.
+/// The value is copied out once, in place of the batches. `Seen` is left out, since a load never parses it.
 fn time_without_rules(scoreboard: &mut Scoreboard, workload: &Workload, name: &str, load_ms: f64) -> Result<(), Error> {
     let (instance, host, batches) =
         (Instance::new(&Engine::wasm()?)?, workload.game.open_reducer()?, batches_of(workload)?);

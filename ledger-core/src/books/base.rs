@@ -1,4 +1,4 @@
-//! A book as it was stored. It never changes, and each index on it is built when first needed.
+//! A book as it was stored. It never changes, and an index that it did not come with is built when first needed.
 
 use alloc::rc::Rc;
 use alloc::vec::Vec;

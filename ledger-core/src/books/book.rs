@@ -11,6 +11,9 @@ use super::BookField;
 use super::base::{Base, Deadline, Tally};
 use crate::value::{Measure, Packed, View, Writer, table_bytes};
 
+/// A change to a shared trie copies a node of each level, so they are narrower than by default.
+const TRIE_DEGREE: u8 = 16;
+
 /// One of a state's books. It is usually a table, but a record may hold anything in its place.
 #[derive(Clone)]
 pub struct Book {
@@ -44,7 +47,7 @@ enum Timetable {
 impl Contents {
     fn new(value: Packed) -> Rc<Self> {
         let base = Rc::new(Base::new(value));
-        let changes = HashTrieMap::new_with_hasher_and_degree_and_ptr_kind(DefaultHashBuilder::default(), 16);
+        let changes = HashTrieMap::new_with_hasher_and_degree_and_ptr_kind(DefaultHashBuilder::default(), TRIE_DEGREE);
         let (trail, growth, passed) = Default::default();
         let changes_by_deadline = Timetable::NoneBefore(f64::INFINITY);
         Rc::new(Self { len: base.table().field_count(), base, changes, changes_by_deadline, trail, growth, passed })
@@ -127,12 +130,12 @@ impl Book {
 
     /// Every key and entry: those left as stored in their order, then the others by key.
     pub fn entries(&self) -> impl Iterator<Item = (View<'_>, View<'_>)> {
-        self.contents.iter().flat_map(|contents| {
+        let kept = self.contents.iter().flat_map(|contents| {
             let mut overridden = contents.overridden().into_iter().peekable();
             let stored = contents.base.table().located_fields();
-            let kept = stored.filter(move |(offset, ..)| overridden.next_if_eq(offset).is_none());
-            kept.map(|(_, key, entry)| (key, entry)).chain(contents.changed())
-        })
+            stored.filter(move |(offset, ..)| overridden.next_if_eq(offset).is_none())
+        });
+        kept.map(|(_, key, entry)| (key, entry)).chain(self.contents.iter().flat_map(|contents| contents.changed()))
     }
 
     /// Sets the entry at `key`, or with `None` removes it. Anything but a table is first replaced by an empty one, and
@@ -209,7 +212,7 @@ impl Book {
 
     fn entries_are_a_list(&self) -> bool {
         let is_position = |key: f64| (1.0..=self.len() as f64).contains(&key) && libm::trunc(key) == key;
-        !self.get(1.0.into()).is_nil() && self.entries().all(|(key, _)| key.as_number().is_some_and(is_position))
+        self.entries().all(|(key, _)| key.as_number().is_some_and(is_position))
     }
 
     /// The field's value as an outline has it: only its size, when that is known without looking at every entry.

@@ -130,7 +130,7 @@ impl<'t> Reading<'t> {
         Ok(())
     }
 
-    /// Whether the object just written at `start` does.
+    /// Whether the object just written at `start` does. The index that shows this of a wide one is kept.
     fn repeats_a_key(&mut self, start: usize) -> bool {
         const INDEX_KEPT_MIN: usize = 256;
         let Some(object) = self.writer.written_at(start).as_table() else { return false };
