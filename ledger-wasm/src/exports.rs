@@ -6,6 +6,8 @@
 
 use std::cell::RefCell;
 
+use ledger_core::machine::Output;
+
 use crate::Core;
 
 #[derive(Default)]
@@ -29,7 +31,7 @@ extern "C" fn ledger_interface_version() -> u32 {
 #[unsafe(no_mangle)]
 extern "C" fn ledger_input(length: u32) -> u32 {
     BOUNDARY.with_borrow_mut(|Boundary { input, .. }| {
-        input.resize(input.len().max(length as usize), 0);
+        make_room(input, length as usize);
         input.as_mut_ptr() as u32
     })
 }
@@ -38,7 +40,29 @@ extern "C" fn ledger_input(length: u32) -> u32 {
 #[unsafe(no_mangle)]
 extern "C" fn ledger_step(length: u32) -> u64 {
     BOUNDARY.with_borrow_mut(|Boundary { core, input, output }| {
-        *output = core.step_into(input.get(..length as usize).unwrap_or_default(), std::mem::take(output));
-        (output.as_ptr() as u64) << 32 | output.len() as u64
+        let outputs = core.decode_and_step(input.get(..length as usize).unwrap_or_default());
+        let length = outputs.and_then(|outputs| encode(outputs.as_slice(), output)).unwrap_or(0);
+        (output.as_ptr() as u64) << 32 | length as u64
     })
+}
+
+/// Writes `outputs` at the start of `room`, and gives their length.
+fn encode(outputs: &[Output], room: &mut Vec<u8>) -> Option<usize> {
+    loop {
+        match postcard::to_slice(outputs, room) {
+            Err(postcard::SerializerError::PushError(postcard::BufferFull)) => {}
+            encoded => return encoded.ok().map(|encoded| encoded.len()),
+        }
+        make_room(room, postcard::serialized_size(outputs).ok()?);
+    }
+}
+
+/// A module's memory never shrinks, so a message of megabytes must not leave a smaller copy of itself behind, as it would
+/// in a growing `Vec`.
+fn make_room(room: &mut Vec<u8>, length: usize) {
+    if room.len() < length {
+        drop(std::mem::take(room));
+        // A record grows by an op at a time.
+        *room = vec![0; length + length / 16];
+    }
 }

@@ -6,7 +6,9 @@
 mod exports;
 pub mod javascript;
 
-use ledger_core::machine::Machine;
+use std::vec::Drain;
+
+use ledger_core::machine::{Machine, Output};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 // Small calls are mostly allocation, at which this is quicker than the default.
@@ -31,14 +33,13 @@ impl Core {
 
     /// Takes an encoded `Input` and gives the encoded list of `Output`s, or no bytes if the input is not one.
     pub fn step(&mut self, input: &[u8]) -> Vec<u8> {
-        self.step_into(input, Vec::new())
+        let encoded = self.decode_and_step(input).and_then(|outputs| postcard::to_vec(outputs.as_slice()).ok());
+        encoded.unwrap_or_default()
     }
 }
 
 impl Core {
-    fn step_into(&mut self, input: &[u8], mut output: Vec<u8>) -> Vec<u8> {
-        output.clear();
-        let Ok(input) = postcard::from_bytes(input) else { return output };
-        postcard::serialize_with_flavor(self.machine.step(input).as_slice(), output).unwrap_or_default()
+    fn decode_and_step(&mut self, input: &[u8]) -> Option<Drain<'_, Output>> {
+        Some(self.machine.step(postcard::from_bytes(input).ok()?))
     }
 }
