@@ -1,14 +1,14 @@
-//! The core's reading of JSON, beside `serde_json`'s.
+//! The core's reading and writing of JSON, beside `serde_json`'s.
 
 use ledger_core::limits::TEXT_NESTING_MAX;
 use ledger_core::record::Record;
-use ledger_core::value::{Packed, Table, Value};
+use ledger_core::value::{Packed, Table, Value, View};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::Value as Json;
 
-use crate::properties::{seeded, storable};
+use crate::properties::{finite, seeded, storable};
 
 fn as_ledger_has_it(json: &Json) -> Value {
     match json {
@@ -45,7 +45,27 @@ fn every_short_run_of_a_numbers_characters_reads_alike() {
     let long = ["9007199254740993", "18446744073709551617", "2.2250738585072011e-308", "1.7976931348623159e308"];
     long.into_iter()
         .chain(["-inf", "-Infinity", "-nan", "-NaN", "1_000", "0x10", "1e-999"])
-        .for_each(assert_reads_alike);
+        .flat_map(|text| [text.into(), format!("[{text}]")])
+        .for_each(|text| assert_reads_alike(&text));
+}
+
+#[test]
+fn a_value_is_written_alike() {
+    let assert_written_alike = |value: View<'_>| assert_eq!(value.to_json().ok(), serde_json::to_string(&value).ok());
+    proptest!(seeded(1000), |(value in storable())| assert_written_alike(value.pack().view()));
+    proptest!(seeded(20_000), |(number in finite())| assert_written_alike(number.into()));
+    for edge in [0.0, 1e-5, 1e-4, 1e15, 1e16, 2f64.powi(53), f64::INFINITY, f64::NAN] {
+        [edge.next_down(), edge, edge.next_up(), -edge].map(View::from).into_iter().for_each(assert_written_alike);
+    }
+    for (byte, before, after) in (0..=255).flat_map(|byte| (0..40).flat_map(move |at| [(byte, at, 0), (byte, at, 9)])) {
+        let text = [vec![b'a'; before], vec![byte], vec![b','; after]].concat();
+        assert_written_alike(Packed::table([], [(View::String(&text), View::String(&text))]).view());
+    }
+    let field = [(View::Number(3.0), View::Nil)];
+    [Packed::table([], field), Packed::table([View::Nil], field)]
+        .iter()
+        .map(Packed::view)
+        .for_each(assert_written_alike);
 }
 
 #[test]

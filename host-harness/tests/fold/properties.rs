@@ -21,7 +21,7 @@ pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(406), failure_persistence: None, ..Config::default() }
 }
 
-fn finite() -> impl Strategy<Value = f64> {
+pub fn finite() -> impl Strategy<Value = f64> {
     prop_oneof![
         any::<u64>().prop_map(f64::from_bits).prop_filter("finite", |number| number.is_finite()),
         (any::<i64>(), 0..64, -8..22)
@@ -260,22 +260,35 @@ fn the_reducer_sees_the_books_of_whichever_state_it_is_given() {
 }
 
 #[test]
-fn named_ops_sent_together_do_what_they_do_one_at_a_time() {
+fn named_ops_and_deliveries_sent_together_do_what_they_do_one_at_a_time() {
     let game = core_game(&game(
         "new.Saw = table.clone(state.Saw or {})
         table.insert(new.Saw, if op.Kind == 'Alias' then state._Received or {} else table.clone(state._Received or {}))
+        new.Gold = if op.Kind == 'Spoil' then op.Gold else state.Gold
+        new.Balances = `{state.Balances} {state.Gold}`
         if op.Kind == 'Drop' then new._Received = nil end
         if op.Kind == 'Rename' then op.Once = 'z' end
         if op.Kind == 'Refuse' then return nil end",
     ));
     let name = || prop::option::weighted(0.6, "[a-p]|[a-p]|[a-p]|[a-p]{0,2}");
     let time = || prop_oneof![12 => Just(10.0), 2 => Just(2_592_005.0), 1 => Just(6e6)];
-    let op = ("Go|Go|Go|Go|Go|Go|Alias|Drop|Rename|Refuse", name(), prop::option::weighted(0.1, "[a-c]?"), time());
-    let op = op.prop_map(
-        |(kind, once, sticky, at)| json!({"Kind": kind, "Once": once, "TxSticky": sticky, "OnceAt": at, "TxAt": at}),
-    );
+    let op =
+        ("Go|Go|Go|Go|Go|Go|Alias|Drop|Rename|Refuse|Spoil", name(), prop::option::weighted(0.1, "[a-c]?"), time());
+    let number = || {
+        let odd = prop::sample::select(vec![json!(null), json!(false), json!("7"), json!("x")]);
+        // Sums of these depend on their order.
+        prop_oneof![3 => prop::sample::select(vec![json!(0.1), json!(0.7), json!(-3), json!(1e16)]), 1 => odd]
+    };
+    let op = (op, number()).prop_map(|((kind, once, sticky, at), gold)| {
+        json!({"Kind": kind, "Once": once, "TxSticky": sticky, "OnceAt": at, "TxAt": at, "Gold": gold})
+    });
+    let rare = |text| prop::option::weighted(0.05, text);
+    let delivery = ("[a-z]|[a-z]|[a-z]{0,2}", number(), time(), rare("[a-c]"), rare("t")).prop_map(|(id, amount, at, once, tx)| {
+        json!({"Kind": "__TransferDeliver", "Tid": id, "Amount": amount, "At": at, "Print": "p", "Once": once, "Tx": tx})
+    });
+    let op = prop_oneof![3 => op, 2 => delivery];
     let names = prop::sample::select(vec![json!(null), json!("odd"), json!({"o:a": 0}), json!({"o:a": 0, "b": true})]);
-    proptest!(seeded(600), |(names in names, ops in vec(op, 1..25))| {
+    proptest!(seeded(1500), |(names in names, ops in vec(op, 1..25))| {
         let record = Record::parse(&record(json!({"_Received": names}), ops.into())).unwrap();
         let (mut together, mut singly) = (now(game.start(&record)), now(game.start(&record)));
         let start = together.state.clone();

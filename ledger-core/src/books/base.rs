@@ -100,15 +100,27 @@ impl Base {
     }
 
     pub fn take_index(&self, indexes: &Indexes) {
-        indexes.of(&self.value).into_iter().for_each(|index| _ = self.by_key.set(index));
+        indexes.of(self.table()).into_iter().for_each(|index| _ = self.by_key.set(index.clone()));
     }
 
-    pub fn get(&self, key: View<'_>) -> View<'_> {
-        self.offset(key).map_or(View::Nil, |offset| self.table().field_at(offset).1)
+    #[inline]
+    fn index(&self) -> &KeyIndex {
+        self.by_key.get_or_init(|| KeyIndex::of(self.table()).into())
+    }
+
+    #[inline]
+    pub fn hash(&self, key: View<'_>) -> u64 {
+        self.index().hash(key)
+    }
+
+    /// The entry at `key`, which has this [`hash`](Self::hash).
+    #[inline]
+    pub fn get(&self, hash: u64, key: View<'_>) -> View<'_> {
+        self.index().find(self.table(), hash, key).map_or(View::Nil, |offset| self.table().field_at(offset).1)
     }
 
     pub fn offset(&self, key: View<'_>) -> Option<u32> {
-        self.by_key.get_or_init(|| KeyIndex::of(self.table()).into()).find(self.table(), key)
+        self.index().find(self.table(), self.hash(key), key)
     }
 
     /// The deadline and key of the entry that has `rank` others due before it.

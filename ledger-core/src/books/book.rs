@@ -3,16 +3,12 @@
 use alloc::rc::Rc;
 use alloc::vec::Vec;
 
-use archery::RcK;
-use hashbrown::DefaultHashBuilder;
-use rpds::{HashTrieMap, List, RedBlackTreeSet};
+use rpds::{List, RedBlackTreeSet};
 
 use super::BookField;
 use super::base::{Base, Deadline, Tally};
+use super::changes::{Change, Changes, Place};
 use crate::value::{Measure, Packed, View, Writer, table_bytes};
-
-/// A change to a shared trie copies a node of each level, so they are narrower than by default.
-const TRIE_DEGREE: u8 = 16;
 
 /// One of a state's books. It is usually a table, but a record may hold anything in its place.
 #[derive(Clone)]
@@ -25,8 +21,7 @@ pub struct Book {
 #[derive(Clone)]
 pub(super) struct Contents {
     pub base: Rc<Base>,
-    /// Entries that differ from the base. `None` is a removal.
-    changes: HashTrieMap<Packed, Option<Packed>, RcK, DefaultHashBuilder>,
+    changes: Changes,
     changes_by_deadline: Timetable,
     /// The keys changed, newest first. Two states of one book differ only in the keys before their trails meet.
     pub trail: List<Packed>,
@@ -47,33 +42,45 @@ enum Timetable {
 impl Contents {
     fn new(value: Packed) -> Rc<Self> {
         let base = Rc::new(Base::new(value));
-        let changes = HashTrieMap::new_with_hasher_and_degree_and_ptr_kind(DefaultHashBuilder::default(), TRIE_DEGREE);
-        let (trail, growth, passed) = Default::default();
+        let (changes, trail, growth, passed) = Default::default();
         let changes_by_deadline = Timetable::NoneBefore(f64::INFINITY);
         Rc::new(Self { len: base.table().field_count(), base, changes, changes_by_deadline, trail, growth, passed })
     }
 
     fn is_changed(&self, key: View<'_>) -> bool {
-        self.changes.contains_key(&key.into())
+        self.changes.find(self.base.hash(key), key).1.is_some()
+    }
+
+    /// The entry at `key`, and the place for a change to it.
+    fn find(&self, key: View<'_>) -> (View<'_>, Place) {
+        let hash = self.base.hash(key);
+        let (place, change) = self.changes.find(hash, key);
+        let entry = match change {
+            Some(change) => change.entry.as_ref().map(Packed::view).into(),
+            None => self.base.get(hash, key),
+        };
+        (entry, place)
     }
 
     /// The offsets of the stored entries that are changed or gone, in order.
     fn overridden(&self) -> Vec<u32> {
-        let mut offsets: Vec<_> = self.changes.keys().filter_map(|key| self.base.offset(key.view())).collect();
+        let mut offsets: Vec<_> =
+            self.changes.iter().filter_map(|change| self.base.offset(change.key.view())).collect();
         offsets.sort_unstable();
         offsets
     }
 
     /// The entries that were set, by key.
     fn changed(&self) -> impl Iterator<Item = (View<'_>, View<'_>)> {
-        let mut entries: Vec<_> = self.changes.iter().filter_map(|(key, entry)| Some((key, entry.as_ref()?))).collect();
+        let mut entries: Vec<_> =
+            self.changes.iter().filter_map(|Change { key, entry }| Some((key, entry.as_ref()?))).collect();
         entries.sort_unstable_by_key(|(key, _)| *key);
         entries.into_iter().map(|(key, entry)| (key.view(), entry.view()))
     }
 
     fn changes_due_before(&mut self, field: BookField, time: f64) -> impl Iterator<Item = Packed> {
         if matches!(self.changes_by_deadline, Timetable::NoneBefore(soonest) if soonest < time) {
-            let dated = self.changes.iter().filter_map(|(key, entry)| {
+            let dated = self.changes.iter().filter_map(|Change { key, entry }| {
                 Some((Deadline::of(field, key.view(), entry.as_ref()?.view())?, key.clone()))
             });
             self.changes_by_deadline = Timetable::Sorted(dated.collect());
@@ -117,15 +124,7 @@ impl Book {
 
     /// The entry at `key`.
     pub fn get(&self, key: View<'_>) -> View<'_> {
-        self.get_packed(&key.into())
-    }
-
-    pub(super) fn get_packed(&self, key: &Packed) -> View<'_> {
-        let Some(contents) = &self.contents else { return View::Nil };
-        match contents.changes.get(key) {
-            Some(changed) => changed.as_ref().map(Packed::view).into(),
-            None => contents.base.get(key.view()),
-        }
+        self.contents.as_ref().map_or(View::Nil, |contents| contents.find(key).0)
     }
 
     /// Every key and entry: those left as stored in their order, then the others by key.
@@ -144,9 +143,9 @@ impl Book {
         if !self.is_table() {
             self.contents = None;
         }
-        let old = Some(self.get_packed(&key)).filter(|old| !old.is_nil()).map(Packed::from);
         let contents = Rc::make_mut(self.contents.get_or_insert_with(|| Contents::new(View::EMPTY_TABLE.into())));
-        if let Some(old) = old {
+        let (old, place) = contents.find(key.view());
+        if let Some(old) = (!old.is_nil()).then(|| Packed::from(old)) {
             contents.len -= 1;
             contents.growth.count(-1, key.view(), old.view());
             if let Timetable::Sorted(sorted) = &mut contents.changes_by_deadline
@@ -166,7 +165,7 @@ impl Book {
             }
         }
         contents.trail.push_front_mut(key.clone());
-        contents.changes.insert_mut(key, entry);
+        contents.changes.put(place, Change { key, entry });
         if contents.len == 0 {
             self.contents = None;
         }
@@ -199,7 +198,7 @@ impl Book {
         if contents.trail.is_empty() {
             return contents.base.value.clone();
         }
-        let mut writer = Writer::with_capacity(contents.base.value.as_bytes().len() + 128 * contents.changes.size());
+        let mut writer = Writer::with_capacity(contents.base.value.as_bytes().len() + 128 * contents.changes.len());
         let table = writer.open_table();
         writer.fields_except(contents.base.table(), &contents.overridden());
         for (key, entry) in contents.changed() {

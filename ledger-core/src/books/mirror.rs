@@ -76,7 +76,7 @@ impl Book {
 
     /// A patch that gives each of `keys` the entry it has here.
     fn entries_at(&self, keys: &[&Packed]) -> Packed {
-        Packed::table([], keys.iter().map(|key| (key.view(), self.get_packed(key))))
+        Packed::table([], keys.iter().map(|key| (key.view(), self.get(key.view()))))
     }
 
     /// Takes the mirror, which must be up to date, if it is a table that may be patched in place.
@@ -93,7 +93,7 @@ impl Book {
                 let mut keys = keys_apart(&ours.trail, &theirs.trail);
                 keys.sort_unstable();
                 keys.dedup();
-                let entries = keys.iter().map(|key| (key.view(), self.get_packed(key)));
+                let entries = keys.iter().map(|key| (key.view(), self.get(key.view())));
                 Packed::table([], entries.filter(|(_, entry)| *entry != View::Nil))
             }
             _ => self.pack(),

@@ -6,6 +6,7 @@
 mod base;
 mod book;
 mod bookings;
+mod changes;
 mod holds;
 mod mirror;
 mod names;

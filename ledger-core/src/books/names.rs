@@ -5,6 +5,8 @@ use crate::limits::NAME_LIFE;
 use crate::value::number::{self, NumberText};
 use crate::value::{Packed, View, fingerprint};
 
+const PREFIX_BYTES: usize = 2;
+
 /// What a name was used for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tag {
@@ -86,12 +88,15 @@ impl Books {
 
     /// As [`name`](Self::name), for a name taken from a stored op.
     pub(crate) fn look_up(&self, tag: Tag, name: View<'_>) -> Result<Option<NameEntry<'_>>, BadName> {
-        let names = &self[BookField::Received];
-        if !names.is_table() {
-            return Ok(None);
-        }
-        let present = |entry| (!View::is_nil(entry)).then_some(NameEntry(entry));
-        Ok(present(names.get_packed(&tag.key(name)?)).or_else(|| present(names.get(name))))
+        if self[BookField::Received].is_table() { Ok(self.look_up_key(&tag.key(name)?)) } else { Ok(None) }
+    }
+
+    /// As [`name`](Self::name), for a `key` that [`Tag::key`] made.
+    pub(crate) fn look_up_key(&self, key: &Packed) -> Option<NameEntry<'_>> {
+        let tagged = key.view().as_bytes()?;
+        let entries =
+            [tagged, &tagged[PREFIX_BYTES..]].into_iter().map(|key| self[BookField::Received].get(View::String(key)));
+        entries.map(NameEntry).find(|entry| !entry.0.is_nil())
     }
 
     /// Sweeps at `time`, and then sets the entry for `key`, which [`Tag::key`] made.

@@ -7,6 +7,7 @@ mod descent;
 mod explain;
 mod game;
 mod naming;
+mod plan;
 mod run;
 mod start;
 mod state;

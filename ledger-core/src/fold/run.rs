@@ -3,7 +3,8 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-use super::naming::{Naming, Plan, refuse_known_once};
+use super::naming::{Naming, refuse_known_once};
+use super::plan::{Plan, is_plain_delivery};
 use super::verdict::{Interruption, Refusal, Ruling, Verdict};
 use super::{Game, State, booking_rules, transfer_rules};
 use crate::Error;
@@ -87,14 +88,20 @@ impl Game {
         if ops[0].is_parked() {
             folded.verdicts.push(Verdict::Parked);
         } else {
-            let is_reducers = |op: &&Op| !op.is_parked() && self.rule_for(op).is_none();
-            let together = ops.iter().take(folded.stride).take_while(is_reducers).count().max(1);
-            self.step(folded, &ops[..together]).await?;
+            self.step(folded, self.stretch(ops, folded.stride)).await?;
         }
         Ok(folded.verdicts.len() - before)
     }
 
-    /// Runs one op of any kind, or several of the reducer's.
+    /// The first of `ops`, and if it is the reducer's, those up to `stride` that may cross with it.
+    fn stretch<'a>(&self, ops: &'a [Op], stride: usize) -> &'a [Op] {
+        let is_reducers = |op: &Op| !op.is_parked() && self.rule_for(op).is_none();
+        let may_cross = |op: &&Op| is_reducers(op) || is_plain_delivery(op, self.definition.balance.as_deref());
+        let count = if is_reducers(&ops[0]) { ops.iter().take(stride).take_while(may_cross).count() } else { 1 };
+        &ops[..count]
+    }
+
+    /// Runs one op of any kind, or a stretch that starts with one of the reducer's.
     async fn step(&self, folded: &mut Folded, ops: &[Op]) -> Result<(), Error> {
         let op = &ops[0];
         let from_token = folded.state.size.take().and_then(|size| size.token);
@@ -117,8 +124,7 @@ impl Game {
     }
 
     async fn run_rule(&self, state: &mut State, rule: BuiltIn, op: &Op) -> Ruling {
-        let naming = if op.is_named() { Naming::of(op.view())? } else { None };
-        let naming = naming.map(|naming| (naming, state.books[BookField::Received].clone()));
+        let naming = Naming::of_op(op)?.map(|naming| (naming, state.books[BookField::Received].clone()));
         match &self.definition.balance {
             Some(balance) if rule.is_transfer() => transfer_rules::run(state, rule, op.view(), balance).await?,
             _ => booking_rules::run(state, rule, op.view()).await?,
@@ -133,7 +139,7 @@ impl Game {
 
     async fn run_reducer(&self, folded: &mut Folded, ops: &[Op], from_token: Option<u64>) -> Result<(), Error> {
         let from = folded.state.synchronise();
-        let plan = Plan::new(&folded.state.books, ops, self.takes_sequels.get());
+        let plan = Plan::new(&folded.state.books, ops, self.definition.balance.as_deref(), self.takes_sequels.get());
         let (ops, (first_run, sequels)) = (plan.ops, plan.lists());
         let may_be_reserved = ops.iter().any(Op::is_reserved);
         let set_back = BookField::ALL.map(|field| !self.lets_stand(&folded.state, field, may_be_reserved));
@@ -149,11 +155,12 @@ impl Game {
         }
         let (plain, is_stopped) = (reduced.plain as usize, reduced.stop.is_some());
         let is_cut_short = plain < ops.len();
-        let fits_the_plan = if is_stopped { is_cut_short } else { plan.ends().any(|end| end == plain) };
+        let fits_the_plan = if is_stopped { plan.is_reducers(plain) } else { plan.ends().any(|end| end == plain) };
         if !fits_the_plan {
             return Err(unexpected("a verdict for each op"));
         }
-        if is_cut_short && !is_stopped && !reduced.aliased {
+        // An alias or a delivery can end a run at any host.
+        if plan.is_reducers(plain) && !is_stopped && !reduced.aliased {
             self.takes_sequels.set(false);
         }
         folded.stride = if is_cut_short { plain + 1 } else { (folded.stride * 2).min(COMPACT_OPS_MAX) };

@@ -3,8 +3,9 @@
 use alloc::format;
 
 use super::State;
+use super::naming::Naming;
 use super::verdict::{Refusal, Ruling, require};
-use crate::books::{Book, BookField, Tag};
+use crate::books::{Book, BookField, Books, Tag};
 use crate::record::BuiltIn;
 use crate::value::number::coerce;
 use crate::value::{Packed, View};
@@ -68,13 +69,25 @@ async fn reserve(state: &mut State, op: View<'_>, field: &str) -> Ruling {
     Ok(())
 }
 
+/// A delivery whose transfer is not known yet. Only the balance can still refuse it, or a bad amount.
+pub struct Delivery<'a> {
+    pub naming: Naming<'a>,
+    pub amount: Option<f64>,
+}
+
+impl<'a> Delivery<'a> {
+    pub fn of(books: &Books, op: View<'a>) -> Ruling<Self> {
+        let naming = Naming::of_delivery(op)?;
+        require(!naming.is_known(books), || Refusal::NameKnown)?;
+        Ok(Self { naming, amount: coerce(op.get("Amount")) })
+    }
+}
+
 async fn deliver(state: &mut State, op: View<'_>, field: &str) -> Ruling {
-    let [id, amount, at, print] = op.get_all(["Tid", "Amount", "At", "Print"]);
-    let name = Tag::Delivered.key(id)?;
-    require(state.books.look_up(Tag::Delivered, id)?.is_none(), || Refusal::NameKnown)?;
+    let Delivery { naming, amount } = Delivery::of(&state.books, op)?;
     let balance = coerce(read_balance(state, field).await?.view()).ok_or_else(|| wrong_type(field))?;
-    state.set_number(field, balance + coerce(amount).ok_or_else(bad_amount)?);
-    state.books.record_name(name, at, print);
+    state.set_number(field, balance + amount.ok_or_else(bad_amount)?);
+    naming.record(&mut state.books);
     Ok(())
 }
 

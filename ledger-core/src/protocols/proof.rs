@@ -44,7 +44,8 @@ pub enum Proof {
 
 /// A key as a hold or a booking has it, which is a string or a number.
 pub fn key_text(key: View<'_>) -> Option<String> {
-    matches!(key, View::String(_) | View::Number(_)).then(|| String::from_utf8(fingerprint::to_string(key)).ok())?
+    matches!(key, View::String(_) | View::Number(_))
+        .then(|| String::from_utf8(fingerprint::to_string(key).into()).ok())?
 }
 
 /// Requires that adding `change` to `field` of `state` changes it, and for whole numbers by exactly that.

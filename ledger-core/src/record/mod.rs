@@ -8,10 +8,8 @@ mod seen;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use serde::ser::{Serialize, SerializeMap, Serializer};
-
 use crate::limits::{COMPACT_BYTES, COMPACT_OPS_MAX, COMPACT_OPS_MIN, COMPACT_SHARE};
-use crate::value::{Flaw, Indexes, Packed, Unstorable, View, table_bytes};
+use crate::value::{Flaw, Indexes, JsonWriter, Packed, Unstorable, View, table_bytes};
 pub use op::{BuiltIn, Op};
 pub use read::Oddity;
 pub use seen::Seen;
@@ -80,12 +78,29 @@ impl Record {
     /// The text to store.
     pub fn to_json(&self) -> Result<String, Unstorable> {
         let flaw = |error| Flaw::Foreign(alloc::format!("an op or a snapshot with {error}"));
-        let mut text = serde_json::to_string(&WithoutSeen(self))
-            .map_err(|error| Unstorable { path: Vec::new(), flaw: flaw(error) })?;
-        // The ids are JSON already, which a serializer would read through again.
-        text.pop();
-        text.extend([r#","Seen":"#, self.seen.json(), "}"]);
-        Ok(text)
+        self.write().map_err(|error| Unstorable { path: Vec::new(), flaw: flaw(error) })
+    }
+
+    fn write(&self) -> serde_json::Result<String> {
+        let optional = [
+            (r#"{"Envelope":"#, ENVELOPE.into()),
+            (r#","Version":"#, self.version.into()),
+            (r#","Floor":"#, self.floor.into()),
+            (r#","Erased":"#, self.erased.into()),
+            (r#","Bytes":"#, self.bytes.into()),
+            (r#","Snapshot":"#, View::from(self.snapshot.as_ref().map(Packed::view))),
+        ];
+        // Text is seldom longer than the packed value.
+        let packed = self.snapshot.iter().chain(self.ops.iter().map(Op::fields)).map(|part| part.as_bytes().len());
+        let mut json = JsonWriter::with_capacity(packed.sum::<usize>() + self.seen.json().len() + 128);
+        for (name, value) in optional.into_iter().filter(|(_, value)| !value.is_nil()) {
+            json.raw(name);
+            json.value(value)?;
+        }
+        json.raw(r#","Ops":"#);
+        json.list(self.ops.iter().map(Op::view))?;
+        [r#","Seen":"#, self.seen.json(), "}"].into_iter().for_each(|text| json.raw(text));
+        Ok(json.finish())
     }
 }
 
@@ -94,26 +109,4 @@ pub fn is_due_for_compaction(op_count: usize, log_bytes: u64, snapshot_bytes: im
     op_count >= COMPACT_OPS_MAX
         || log_bytes >= COMPACT_BYTES
         || op_count >= COMPACT_OPS_MIN && log_bytes as f64 >= snapshot_bytes() * COMPACT_SHARE
-}
-
-struct WithoutSeen<'a>(&'a Record);
-
-impl Serialize for WithoutSeen<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let record = self.0;
-        let optional = [
-            ("Envelope", ENVELOPE.into()),
-            ("Version", record.version.into()),
-            ("Floor", record.floor.into()),
-            ("Erased", record.erased.into()),
-            ("Bytes", record.bytes.into()),
-            ("Snapshot", View::from(record.snapshot.as_ref().map(Packed::view))),
-        ];
-        let mut object = serializer.serialize_map(None)?;
-        for (name, value) in optional.iter().filter(|(_, value)| !value.is_nil()) {
-            object.serialize_entry(name, value)?;
-        }
-        object.serialize_entry("Ops", &record.ops.iter().map(Op::view).collect::<Vec<_>>())?;
-        object.end()
-    }
 }

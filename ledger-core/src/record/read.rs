@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Op, Record, Seen, other_versions};
 use crate::Error;
-use crate::value::{Packed, Parsed, Skipped, View};
+use crate::value::{Indexes, Packed, Parsed, Skipped, View};
 
 const FIELDS: [&str; 7] = ["Envelope", "Snapshot", "Ops", "Version", "Floor", "Bytes", "Erased"];
 
@@ -36,7 +36,7 @@ impl Record {
     pub fn parse(text: &str) -> Result<Self, Error> {
         let Parsed { value: stored, skipped: seen, indexes } = Packed::from_json_skipping(text, Some(Seen::UNREAD))?;
         let seen = seen.filter(|seen| seen.text != "null");
-        let mut record = Self { indexes, ..Self::clean(&stored, seen.is_some())? };
+        let mut record = Self::clean(&stored, indexes, seen.is_some())?;
         if let Some(seen) = seen {
             record.read_seen(seen)?;
         }
@@ -44,7 +44,7 @@ impl Record {
     }
 
     /// All but the `Seen`, which has been taken out of `stored`.
-    fn clean(stored: &Packed, had_seen: bool) -> Result<Self, Error> {
+    fn clean(stored: &Packed, indexes: Indexes, had_seen: bool) -> Result<Self, Error> {
         let View::Table(table) = stored.view() else {
             return Err(Error::NotARecord(format!("it is {}", stored.view().describe())));
         };
@@ -67,6 +67,7 @@ impl Record {
             bytes: bytes.as_number().filter(|bytes| *bytes >= 0.0),
             erased: erased.as_number(),
             oddities: unknown.map(|key| Oddity::UnknownField(key.path_step())).collect(),
+            indexes,
             ..Self::default()
         };
         record.check_snapshot(snapshot);
@@ -80,7 +81,7 @@ impl Record {
             self.oddities.push(Oddity::WrongType("Snapshot".into()));
         }
         let names = snapshot.get("_Received").as_table();
-        if names.is_some_and(|names| names.any_value(|entry| entry.as_table().is_some())) {
+        if names.is_some_and(|names| self.indexes.holds_a_table(names)) {
             self.oddities.push(Oddity::TableInNames);
         }
     }

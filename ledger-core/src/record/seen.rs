@@ -10,7 +10,7 @@ use memchr::{memchr, memchr_iter, memmem};
 use serde_json::value::RawValue;
 
 use crate::limits::SEEN_IDS;
-use crate::value::{Skip, Skipped, View};
+use crate::value::{JsonWriter, Skip, Skipped, View};
 
 /// The ids of ops that were compacted away, oldest first.
 #[derive(Clone, Debug)]
@@ -117,7 +117,9 @@ impl Seen {
 
     /// These ids and then `absorbed`, less the oldest beyond the limit. `None` if one of `absorbed` cannot be stored.
     pub(crate) fn after(&self, absorbed: &[View<'_>]) -> Option<Self> {
-        let (old, new) = (self.last(SEEN_IDS.saturating_sub(absorbed.len())), serde_json::to_string(absorbed).ok()?);
+        let mut new = JsonWriter::with_capacity(32 * absorbed.len());
+        new.list(absorbed.iter().copied()).ok()?;
+        let (old, new) = (self.last(SEEN_IDS.saturating_sub(absorbed.len())), new.finish());
         let comma = if old.is_empty() || absorbed.is_empty() { "" } else { "," };
         Some(Self::from_array(&["[", &old, comma, &new[1..]].concat()))
     }

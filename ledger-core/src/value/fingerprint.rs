@@ -1,5 +1,6 @@
 //! Short digests of what a name was used for, which tell a retry from a reuse.
 
+use alloc::borrow::Cow;
 use alloc::string::String;
 use alloc::vec::Vec;
 
@@ -42,16 +43,16 @@ fn write_canonical(value: View<'_>, text: &mut Vec<u8>) {
             View::Buffer(_) => b"buffer:",
             _ => b"string:",
         });
-        return text.append(&mut to_string(value));
+        return text.extend_from_slice(&to_string(value));
     };
     let mut entries: Vec<_> = table.entries().map(|(key, value)| (to_string(key), value)).collect();
     entries.sort_by(|(left, _), (right, _)| left.cmp(right));
     text.push(b'(');
-    for (position, (mut key, value)) in entries.into_iter().enumerate() {
+    for (position, (key, value)) in entries.into_iter().enumerate() {
         if position > 0 {
             text.push(b',');
         }
-        text.append(&mut key);
+        text.extend_from_slice(&key);
         text.push(b'=');
         write_canonical(value, text);
     }
@@ -62,13 +63,13 @@ fn write_canonical(value: View<'_>, text: &mut Vec<u8>) {
 ///
 /// DIFFERS: Luau gives a memory address for a buffer or a table, which nobody can reproduce. A buffer gives its
 /// contents here, so that a retry with an equal buffer has the same terms, and a table gives the null address.
-pub fn to_string(value: View<'_>) -> Vec<u8> {
+pub fn to_string(value: View<'_>) -> Cow<'_, [u8]> {
     match value {
         View::Nil => b"nil".into(),
-        View::Boolean(flag) => if flag { "true" } else { "false" }.into(),
-        View::Number(number) => NumberText::of(number).as_bytes().into(),
+        View::Boolean(flag) => if flag { "true" } else { "false" }.as_bytes().into(),
+        View::Number(number) => NumberText::of(number).as_bytes().to_vec().into(),
         View::String(text) | View::Unstorable(text) => text.into(),
-        View::Buffer(contents) => STANDARD.encode(contents).into(),
+        View::Buffer(contents) => STANDARD.encode(contents).into_bytes().into(),
         View::Table(_) | View::Measured(_) | View::Edited(_) => b"table: 0x0000000000000000".into(),
     }
 }

@@ -13,28 +13,38 @@ use super::{Packed, TableView, View};
 pub struct KeyIndex {
     hasher: DefaultHashBuilder,
     offsets: HashTable<u32>,
+    /// Whether any field's value is a table.
+    holds_a_table: bool,
 }
 
 impl KeyIndex {
     /// Of a key that `table` repeats, only the first is indexed.
     pub fn of(table: TableView<'_>) -> Self {
         let (hasher, mut offsets) = (DefaultHashBuilder::default(), HashTable::with_capacity(table.field_count()));
-        for (offset, key, _) in table.located_fields() {
+        let mut holds_a_table = false;
+        for (offset, key, is_table) in table.located_keys() {
+            holds_a_table |= is_table;
             let key_at = |&offset: &u32| table.field_at(offset).0;
             offsets
                 .entry(hash(&hasher, key), |known| key_at(known) == key, |known| hash(&hasher, key_at(known)))
                 .or_insert(offset);
         }
-        Self { hasher, offsets }
+        Self { hasher, offsets, holds_a_table }
     }
 
     pub fn key_count(&self) -> usize {
         self.offsets.len()
     }
 
-    /// The offset of `key` in `table`, which is the one that was indexed.
-    pub fn find(&self, table: TableView<'_>, key: View<'_>) -> Option<u32> {
-        self.offsets.find(hash(&self.hasher, key), |&offset| table.field_at(offset).0 == key).copied()
+    #[inline]
+    pub fn hash(&self, key: View<'_>) -> u64 {
+        hash(&self.hasher, key)
+    }
+
+    /// The offset of `key`, which has this [`hash`](Self::hash), in `table`, which is the one that was indexed.
+    #[inline]
+    pub fn find(&self, table: TableView<'_>, hash: u64, key: View<'_>) -> Option<u32> {
+        self.offsets.find(hash, |&offset| table.field_at(offset).0 == key).copied()
     }
 }
 
@@ -44,9 +54,14 @@ pub struct Indexes(pub(super) Vec<(Packed, Rc<KeyIndex>)>);
 
 impl Indexes {
     /// The index of `table`, if it shares the very bytes that were indexed.
-    pub(crate) fn of(&self, table: &Packed) -> Option<Rc<KeyIndex>> {
-        let found = self.0.iter().find(|(indexed, _)| core::ptr::eq(indexed.as_bytes(), table.as_bytes()));
-        found.map(|(_, index)| index.clone())
+    pub(crate) fn of(&self, table: TableView<'_>) -> Option<&Rc<KeyIndex>> {
+        let found = self.0.iter().find(|(indexed, _)| core::ptr::eq(indexed.as_bytes(), table.bytes));
+        found.map(|(_, index)| index)
+    }
+
+    /// Whether any value in `table` is a table.
+    pub(crate) fn holds_a_table(&self, table: TableView<'_>) -> bool {
+        self.of(table).map_or_else(|| table.any_value(|value| value.as_table().is_some()), |index| index.holds_a_table)
     }
 }
 
@@ -54,7 +69,14 @@ impl Indexes {
 fn hash(hasher: &DefaultHashBuilder, key: View<'_>) -> u64 {
     let mut hasher = hasher.build_hasher();
     match key {
-        View::String(bytes) | View::Buffer(bytes) => hasher.write(bytes),
+        // Most names and ids. As two numbers they are hashed in line, and in half the products.
+        View::String(bytes)
+            if let (Some(first), Some(last), ..=32) = (bytes.first_chunk(), bytes.last_chunk(), bytes.len()) =>
+        {
+            hasher.write_u128(u128::from_le_bytes(*first));
+            hasher.write_u128(u128::from_le_bytes(*last));
+        }
+        View::String(bytes) | View::Buffer(bytes) | View::Unstorable(bytes) => hasher.write(bytes),
         // The two zeros are one key.
         other => hasher.write_u64(other.as_number().map_or(0, |number| (number + 0.0).to_bits())),
     }

@@ -19,7 +19,7 @@ pub use diff::{Change, diff};
 pub use index::Indexes;
 pub(crate) use index::KeyIndex;
 pub use json::JsonError;
-pub(crate) use json::{Parsed, Skip, Skipped};
+pub(crate) use json::{JsonWriter, Parsed, Skip, Skipped};
 pub use outline::Edit;
 pub(crate) use outline::measure_outline;
 pub use packed::Packed;

@@ -7,7 +7,7 @@ use core::ops::Range;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::view::take;
+use super::view::{NUMBER_BYTES, take};
 use super::{TableView, View, Writer};
 
 /// An immutable value. Cloning it, or taking a table out of it, copies nothing.
@@ -94,7 +94,7 @@ impl Packed {
 
 impl From<View<'_>> for Packed {
     fn from(value: View<'_>) -> Self {
-        let mut writer = Writer::with_capacity(48);
+        let mut writer = Writer::with_capacity(if let View::Number(_) = value { NUMBER_BYTES } else { 48 });
         writer.value(value);
         writer.finish()
     }

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 
-use super::json::{HIGH_BITS, first_to_escape};
+use super::json::{first_to_escape, is_plain};
 use super::number::{NumberText, as_whole};
 use super::{Edit, TableView, Value, View};
 use crate::limits::NESTING_MAX;
@@ -115,20 +115,6 @@ const ESCAPE_BYTES: [u8; 256] = {
     }
     extra
 };
-
-/// Whether `text` is ASCII that needs no escape, tested eight bytes at a time. It may say no of short text.
-#[inline(always)]
-fn is_plain(text: &[u8]) -> bool {
-    let is_plain_word = |word: u64| word & HIGH_BITS | first_to_escape(word) == 0;
-    if let Some(last) = text.last_chunk() {
-        return text.as_chunks().0.iter().chain([last]).all(|chunk| is_plain_word(u64::from_le_bytes(*chunk)));
-    }
-    let half = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
-    match text.first_chunk().zip(text.last_chunk()) {
-        Some((first, last)) => is_plain_word(half(first) << 32 | half(last)),
-        None => text.iter().all(|byte| byte.is_ascii_alphanumeric()),
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Walk {

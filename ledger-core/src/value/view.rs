@@ -22,6 +22,7 @@ pub(super) mod tag {
     pub const EDITED: u8 = 9;
 }
 
+pub(super) const NUMBER_BYTES: usize = 9;
 pub const TABLE_HEADER_BYTES: usize = 13;
 
 /// A borrowed value.
@@ -92,6 +93,18 @@ fn take_key<'a>(bytes: &mut &'a [u8]) -> Option<View<'a>> {
         _ => take_other(bytes)?,
     };
     Some(key)
+}
+
+/// As [`take`], and gives only whether the value was a table.
+#[inline(always)]
+fn pass_over(bytes: &mut &[u8]) -> Option<bool> {
+    // A book of names has numbers and strings in no order, so a branch between the two would often be guessed wrong.
+    let Some(&[tag @ (tag::NUMBER | tag::STRING), ref length @ ..]) = bytes.first_chunk::<5>() else {
+        return take(bytes).map(|value| value.as_table().is_some());
+    };
+    let after_length = core::hint::select_unpredictable(tag == tag::NUMBER, 4, u32::from_le_bytes(*length));
+    *bytes = bytes[5..].get(after_length as usize..)?;
+    Some(false)
 }
 
 #[inline(always)]
@@ -259,6 +272,16 @@ impl<'a> TableView<'a> {
     #[inline]
     pub(crate) fn located_fields(self) -> impl Iterator<Item = (u32, View<'a>, View<'a>)> {
         LocatedFields { table_bytes: self.bytes.len(), fields: Fields(self.after_list()) }
+    }
+
+    /// As [`located_fields`](Self::located_fields), with only whether each value is a table.
+    #[inline(always)]
+    pub(super) fn located_keys(self) -> impl Iterator<Item = (u32, View<'a>, bool)> {
+        let mut rest = self.after_list();
+        core::iter::from_fn(
+            #[inline(always)]
+            move || Some(((self.bytes.len() - rest.len()) as u32, take_key(&mut rest)?, pass_over(&mut rest)?)),
+        )
     }
 
     #[inline]

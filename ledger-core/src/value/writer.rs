@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::view::{TABLE_HEADER_BYTES, tag, take};
+use super::view::{NUMBER_BYTES, TABLE_HEADER_BYTES, tag, take};
 use super::{Edit, Packed, TableView, View};
 
 const SIZED_HEADER_BYTES: usize = 5;
@@ -65,7 +65,7 @@ impl Writer {
 
     #[inline]
     fn word(&mut self, tag: u8, word: u64) {
-        let mut bytes = [tag; 9];
+        let mut bytes = [tag; NUMBER_BYTES];
         bytes[1..].copy_from_slice(&word.to_le_bytes());
         self.bytes.extend_from_slice(&bytes);
     }
@@ -186,6 +186,18 @@ fn sized_header(tag: u8, len: usize) -> [u8; SIZED_HEADER_BYTES] {
     let mut header = [tag; SIZED_HEADER_BYTES];
     header[1..].copy_from_slice(&(len as u32).to_le_bytes());
     header
+}
+
+/// As `extend_from_slice`, without a call for a few bytes.
+#[inline(always)]
+pub(super) fn append(bytes: &mut Vec<u8>, more: &[u8]) {
+    if more.len() > SHORT_BYTES_MAX {
+        return bytes.extend_from_slice(more);
+    }
+    let start = bytes.len();
+    bytes.extend_from_slice(&[0; SHORT_BYTES_MAX]);
+    bytes[start..].first_chunk_mut().into_iter().for_each(|room| copy_short(more, room));
+    bytes.truncate(start + more.len());
 }
 
 #[inline(always)]

@@ -114,13 +114,24 @@ pub struct Shortcuts {
     pub sequels: Vec<Sequel>,
 }
 
-/// Ops that follow a named one.
+/// Ops that follow a named one or a delivery.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sequel {
-    /// What to set first in the state's `_Received`, as for [`Order::Patch`], in that very table.
+    /// What to add first, in a frozen copy of the state. If the field holds no number, the run ends before this sequel.
+    pub additions: Option<Additions>,
+    /// What to set next in the state's `_Received`, as for [`Order::Patch`], in that very table.
     pub names: Packed,
     /// A list of at least one op.
     pub ops: Packed,
+}
+
+/// Amounts to add to a number, one after another. Each counts as a plain op.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Additions {
+    /// A top-level field of the state.
+    pub field: String,
+    /// There is at least one.
+    pub amounts: Vec<f64>,
 }
 
 /// How much of a state to copy out.

@@ -43,6 +43,22 @@ test("a store outlives a VM that had to be stopped, and so do the ops that a ses
   await ledger.close();
 });
 
+test("a reducer sees each delivery between its ops, also once the balance is no number", async () => {
+  const game = await luauGame(`return { Name = "Bank", Balance = "Gold", Default = { Gold = 0.1, Saw = "" },
+    Reducer = function(state, op)
+      assert(table.isfrozen(state))
+      local saw = state.Saw .. " " .. state.Gold .. "/" .. tostring(state._Received["t:b"])
+      return { Gold = op.Gold or state.Gold, Saw = saw }
+    end }`);
+  const deliver = (Tid, Amount) => ({ Kind: "__TransferDeliver", Tid, Amount, At: 5 });
+  const look = { Kind: "Look" };
+  const ops = [look, deliver("a", 0.2), deliver("b", 0.3), { ...look, Gold: "7" }, deliver("c", 1), look];
+  const record = { ...JSON.parse(recordOf(...ops)), Snapshot: { _Received: { "o:old": true } } };
+  const { state } = await fold(game, JSON.stringify(record));
+  assert.equal(state.Saw, " 0.1/nil 0.6000000000000001/5 8/5");
+  assert.deepEqual(Object.keys(state._Received).toSorted(), ["o:old", "t:a", "t:b", "t:c"]);
+});
+
 test("a reducer may use the profiler, print, and write to its own globals", async () => {
   const game = await luauGame(source('debug.profilebegin("op") warn("a") _G.Rate = 2 new.Rate = _G.Rate'));
   assert.equal((await fold(game, trial)).state.Rate, 2);

@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::ffi::c_int;
 
 use ledger_core::value::{Packed, View};
-use ledger_core::world::reducer::{BookField, Failure, Halt, Reduced, Shortcuts, Slot, Stop};
+use ledger_core::world::reducer::{Additions, BookField, Failure, Halt, Reduced, Shortcuts, Slot, Stop};
 
 use super::export::{Export, shallow_view};
 use super::freeze::freeze_counting;
-use super::serve::{patch, pop_into_slot, push_from_shelf, push_slot};
+use super::serve::{patch, pop_into_slot, push_field, push_from_shelf, push_slot};
 use super::shelf;
 use crate::luau::guard;
 use crate::luau::vm::{Called, Mark, RawTable, RawValue, Shapes, Stack};
@@ -129,6 +129,17 @@ impl BookFields {
     }
 }
 
+/// Replaces the state at `state` by a frozen copy with `additions` made, if their field holds a number.
+fn add(stack: &mut Stack, state: c_int, Additions { field, amounts }: &Additions) -> Option<()> {
+    let position = push_field(stack, state, field);
+    let RawValue::Number(before) = stack.peek(position) else { return None };
+    let sum = amounts.iter().fold(before, |sum, amount| sum + amount);
+    stack.push_clone(state);
+    patch(stack, &Packed::record([(field.as_str(), sum.into())]), &[]);
+    stack.pop_into(state);
+    Some(())
+}
+
 pub fn reduce(
     stack: &mut Stack,
     shapes: &RefCell<Shapes>,
@@ -149,6 +160,10 @@ pub fn reduce(
             stack.truncate(state);
             let Some(given) = ops.next() else {
                 let Some(sequel) = sequels.next().filter(|_| !reduced.aliased) else { break };
+                if let Some(additions) = &sequel.additions {
+                    let Some(()) = add(stack, state, additions) else { break };
+                    reduced.plain += additions.amounts.len() as u32;
+                }
                 BookFields::patch_names(stack, state, &sequel.names);
                 ops = sequel.ops.as_table().list();
                 continue;

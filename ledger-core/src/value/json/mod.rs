@@ -3,9 +3,11 @@
 mod error;
 mod read;
 mod scalar;
+mod serialize;
 mod wrapper;
 mod write;
 
 pub use error::JsonError;
 pub use read::{Parsed, Skip, Skipped};
-pub use scalar::{HIGH_BITS, first_to_escape};
+pub use scalar::{first_to_escape, is_plain};
+pub use write::JsonWriter;

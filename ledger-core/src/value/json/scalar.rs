@@ -9,11 +9,12 @@ use lexical_parse_float::format::JSON;
 use lexical_parse_float::{FromLexicalWithOptions, options};
 
 use super::error::Fault;
+use crate::value::number::leading_digits;
 use crate::value::{View, Writer};
 
 const ONES: u64 = u64::MAX / 255;
 /// The high bit of each byte of a word.
-pub const HIGH_BITS: u64 = ONES << 7;
+const HIGH_BITS: u64 = ONES << 7;
 
 /// Sets the high bit of the first of eight bytes that JSON must escape, and perhaps of later ones.
 #[inline(always)]
@@ -21,6 +22,20 @@ pub fn first_to_escape(word: u64) -> u64 {
     let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit));
     // With one bit flipped, a quote joins the control characters below `!`, and they stay there.
     (below(word ^ (ONES * 2), b'!') | below(word ^ (ONES * u64::from(b'\\')), 1)) & !word & HIGH_BITS
+}
+
+/// Whether `text` is ASCII that needs no escape, tested eight bytes at a time. It may say no of short text.
+#[inline(always)]
+pub fn is_plain(text: &[u8]) -> bool {
+    let is_plain_word = |word: u64| word & HIGH_BITS | first_to_escape(word) == 0;
+    if let Some(last) = text.last_chunk() {
+        return text.as_chunks().0.iter().chain([last]).all(|chunk| is_plain_word(u64::from_le_bytes(*chunk)));
+    }
+    let half = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
+    match text.first_chunk().zip(text.last_chunk()) {
+        Some((first, last)) => is_plain_word(half(first) << 32 | half(last)),
+        None => text.iter().all(|byte| byte.is_ascii_alphanumeric()),
+    }
 }
 
 /// How many bytes at the start of `text` stand for themselves in a string. The lexer would look at each in turn.
@@ -97,6 +112,13 @@ pub fn word(lexer: &mut SliceLexer<'_>) -> Result<View<'static>, Fault> {
 #[inline(always)]
 pub fn number(lexer: &mut SliceLexer<'_>) -> Result<f64, Fault> {
     let text = lexer.as_slice();
+    // Most are whole, and the parser of fractions takes twice as long over them.
+    if let [b'1'..=b'9', ..] = text
+        && let Some((whole, rest @ [b',' | b'}' | b']', ..])) = leading_digits(text)
+    {
+        *lexer = SliceLexer::new(rest);
+        return Ok(whole);
+    }
     match f64::from_lexical_partial_with_options::<JSON>(text, &options::JSON) {
         Ok((number, len)) if number.is_finite() => {
             *lexer = SliceLexer::new(&text[len..]);

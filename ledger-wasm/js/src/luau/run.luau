@@ -9,7 +9,8 @@ local ABSENT, describe, freeze, freezeOne = parts.mail.ABSENT, parts.mail.descri
 
 type Table = { [any]: any }
 
-type Shortcuts = { setBack: { boolean }, sequels: { { names: Table, ops: { Table } } } }
+type Additions = { field: string, amounts: { number } }
+type Shortcuts = { setBack: { boolean }, sequels: { { additions: Additions?, names: Table, ops: { Table } } } }
 
 local ERROR_BYTES_MAX = 500
 
@@ -35,6 +36,18 @@ local function withBooks(result: Table, books: { any }): Table
 		end
 	end
 	return freezeOne(copy)
+end
+
+-- A frozen copy of `state` with `additions` made, if their field holds a number.
+local function withAdditions(state: Table, additions: Additions): Table?
+	local sum = rawget(state, additions.field)
+	if type(sum) ~= "number" then
+		return nil
+	end
+	for _, amount in additions.amounts do
+		sum += amount
+	end
+	return freezeOne(parts.patch(state, { [additions.field] = sum }, false))
 end
 
 -- Why the call on `thread`, whose resume gave `ran` and `result`, gave no table.
@@ -130,6 +143,14 @@ function parts.reduce(
 		for _, sequel in shortcuts.sequels do
 			if running or meddled or report.aliased then
 				break
+			end
+			if sequel.additions then
+				local added = withAdditions(state, sequel.additions)
+				if not added then
+					break
+				end
+				state = added
+				report.plain += #sequel.additions.amounts
 			end
 			freezeOne(parts.patch(books[1], sequel.names, true))
 			result = runAll(sequel.ops)
