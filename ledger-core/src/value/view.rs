@@ -61,22 +61,30 @@ pub struct TableView<'a> {
 pub(super) fn take<'a>(bytes: &mut &'a [u8]) -> Option<View<'a>> {
     let whole = *bytes;
     let (&tag, rest) = whole.split_first()?;
-    let (view, rest) = match tag {
+    let view;
+    // With more arms this would be a jump table, which is slower than three tests.
+    (view, *bytes) = match tag {
         tag::STRING => sized(rest).map(|(text, rest)| (View::String(text), rest))?,
         tag::NUMBER => rest.split_first_chunk().map(|(bits, rest)| (View::Number(f64::from_le_bytes(*bits)), rest))?,
         tag::TABLE => table(whole).map(|(table, rest)| (View::Table(table), rest))?,
-        tag::NIL => (View::Nil, rest),
-        tag::FALSE | tag::TRUE => (View::Boolean(tag == tag::TRUE), rest),
-        tag::BUFFER => sized(rest).map(|(contents, rest)| (View::Buffer(contents), rest))?,
-        tag::UNSTORABLE => sized(rest).map(|(what, rest)| (View::Unstorable(what), rest))?,
-        tag::MEASURED => {
-            rest.split_first_chunk().map(|(token, rest)| (View::Measured(u64::from_le_bytes(*token)), rest))?
-        }
-        tag::EDITED => table(whole).map(|(parts, rest)| (View::Edited(Edit(parts)), rest))?,
-        _ => return None,
+        _ if tag.wrapping_sub(tag::FALSE) < 2 => (View::Boolean(tag == tag::TRUE), rest),
+        _ => split_rare(whole)?,
     };
-    *bytes = rest;
     Some(view)
+}
+
+#[cold]
+#[inline(never)]
+fn split_rare(whole: &[u8]) -> Option<(View<'_>, &[u8])> {
+    let (&tag, rest) = whole.split_first()?;
+    match tag {
+        tag::NIL => Some((View::Nil, rest)),
+        tag::BUFFER => sized(rest).map(|(contents, rest)| (View::Buffer(contents), rest)),
+        tag::UNSTORABLE => sized(rest).map(|(what, rest)| (View::Unstorable(what), rest)),
+        tag::MEASURED => rest.split_first_chunk().map(|(token, rest)| (View::Measured(u64::from_le_bytes(*token)), rest)),
+        tag::EDITED => table(whole).map(|(parts, rest)| (View::Edited(Edit(parts)), rest)),
+        _ => None,
+    }
 }
 
 /// As [`take`], for a key. Nearly all are strings, and code that knows it has one need not ask again.

@@ -153,17 +153,19 @@ impl<'a> Export<'a> {
     #[inline(always)]
     fn fields<'vm>(
         &mut self,
-        mut fields: impl Iterator<Item = (RawValue<'vm>, RawValue<'vm>, RawValue<'vm>)>,
+        fields: impl Iterator<Item = (RawValue<'vm>, RawValue<'vm>, RawValue<'vm>)>,
         depth: u32,
     ) -> Result<usize, Overflow> {
-        fields.try_fold(0, |count, (key, value, other)| {
+        let mut count = 0;
+        for (key, value, other) in fields {
             let key = shallow_view(key);
-            if depth == 0 && self.without_books && key.as_bytes().and_then(BookField::named).is_some() {
-                return Ok(count);
+            if depth > 0 || !self.without_books || key.as_bytes().and_then(BookField::named).is_none() {
+                self.writer.value(key);
+                self.value(value, other, depth + 1)?;
+                count += 1;
             }
-            self.writer.value(key);
-            self.value(value, other, depth + 1).map(|()| count + 1)
-        })
+        }
+        Ok(count)
     }
 }
 

@@ -213,10 +213,15 @@ impl Value {
             } else if self.tag() == ffi::LUA_TNUMBER {
                 RawValue::Number(self.payload.number).identity()
             } else {
-                std::hint::cold_path();
-                self.read().identity()
+                self.other_identity()
             }
         }
+    }
+
+    // In line, its tests and those above would become one jump table.
+    #[inline(never)]
+    fn other_identity(&self) -> u64 {
+        self.read().identity()
     }
 
     #[inline(always)]
