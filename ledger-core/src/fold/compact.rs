@@ -168,7 +168,7 @@ fn finish(
     let absorbed = folded.verdicts.len() - usize::from(held_back.is_some());
     let mut ops = old.ops.iter().enumerate().map(|(position, op)| folded.op_as_left(position, op));
     let ids: Vec<_> = ops.by_ref().take(absorbed).map(|op| op.view().get("Id")).collect();
-    if ids.contains(&View::Nil) {
+    if ids.iter().any(|id| id.is_nil()) {
         return Err(Obstacle::BrokenOp);
     }
     compacted.bytes = Some(snapshot_bytes as f64);

@@ -8,7 +8,7 @@ use ledger_core::world::reducer::{Additions, BookField, Failure, Halt, Reduced, 
 
 use super::export::{Export, shallow_view};
 use super::freeze::freeze_counting;
-use super::serve::{patch, pop_into_slot, push_field, push_from_shelf, push_slot};
+use super::serve::{patch, pop_into_slot, push_from_shelf, push_slot};
 use super::shelf;
 use crate::luau::guard;
 use crate::luau::vm::{Called, Mark, RawTable, RawValue, Shapes, Stack};
@@ -131,11 +131,13 @@ impl BookFields {
 
 /// Replaces the state at `state` by a frozen copy with `additions` made, if their field holds a number.
 fn add(stack: &mut Stack, state: c_int, Additions { field, amounts }: &Additions) -> Option<()> {
-    let position = push_field(stack, state, field);
-    let RawValue::Number(before) = stack.peek(position) else { return None };
-    let sum = amounts.iter().fold(before, |sum, amount| sum + amount);
     stack.push_clone(state);
-    patch(stack, &Packed::record([(field.as_str(), sum.into())]), &[]);
+    let copy = stack.height();
+    stack.push(field.as_str().into());
+    let RawValue::Number(before) = stack.table(copy)?.get(stack.peek(-1)) else { return None };
+    stack.push(amounts.iter().fold(before, |sum, amount| sum + amount).into());
+    stack.set(copy);
+    stack.table(copy)?.seal(Mark::DeeplyFrozen);
     stack.pop_into(state);
     Some(())
 }

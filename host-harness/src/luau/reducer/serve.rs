@@ -27,7 +27,7 @@ pub fn pop_into_slot(stack: &mut Stack, slot: Slot) {
 }
 
 /// Pushes the field `key` of what is at `position`, or nil if that is not a table.
-pub fn push_field(stack: &mut Stack, position: c_int, key: &str) -> c_int {
+fn push_field(stack: &mut Stack, position: c_int, key: &str) -> c_int {
     if stack.table(position).is_some() {
         stack.push(key.into());
         stack.get(position);

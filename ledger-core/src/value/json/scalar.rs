@@ -7,6 +7,7 @@ use hifijson::token::Lex as _;
 use hifijson::{Expect, Read, SliceLexer};
 use lexical_parse_float::format::JSON;
 use lexical_parse_float::{FromLexicalWithOptions, options};
+use wide::u8x16;
 
 use super::error::Fault;
 use crate::value::number::leading_digits;
@@ -42,10 +43,12 @@ pub fn is_plain(text: &[u8]) -> bool {
 #[inline(always)]
 fn plain_len(text: &[u8]) -> usize {
     let mut rest = text;
-    while let Some((word, later)) = rest.split_first_chunk() {
-        let flags = first_to_escape(u64::from_le_bytes(*word));
+    while let Some((window, later)) = rest.split_first_chunk() {
+        let (bytes, all) = (u8x16::new(*window), u8x16::splat);
+        let is_control = bytes.min(all(b' ' - 1)).simd_eq(bytes);
+        let flags = (is_control | bytes.simd_eq(all(b'"')) | bytes.simd_eq(all(b'\\'))).to_bitmask();
         if flags != 0 {
-            return text.len() - rest.len() + flags.trailing_zeros() as usize / 8;
+            return text.len() - rest.len() + flags.trailing_zeros() as usize;
         }
         rest = later;
     }
@@ -54,7 +57,7 @@ fn plain_len(text: &[u8]) -> usize {
 
 #[cold]
 fn plain_len_at_end(end: &[u8]) -> usize {
-    plain_len(&core::array::from_fn::<_, 8, _>(|index| end.get(index).copied().unwrap_or(b'"')))
+    plain_len(&core::array::from_fn::<_, 16, _>(|index| end.get(index).copied().unwrap_or(b'"')))
 }
 
 /// Writes the string whose opening quote has been taken, and gives it. One with an escape is put together in `room`.
