@@ -47,32 +47,63 @@ impl ImmediateReducer for Eavesdropper {
     }
 }
 
-/// What a load of `workload` asks of Luau.
-fn batches_of(workload: &Workload) -> Result<Vec<Batch>, Error> {
+/// What `work` on `workload` asks of Luau.
+fn batches_of<T>(workload: &Workload, work: impl Fn(&Folder) -> Result<T, Error>) -> Result<Vec<Batch>, Error> {
     let batches = Rc::new(RefCell::default());
     let (game, noted) = (workload.game.clone(), batches.clone());
     let overheard = Game::new(game.definition().clone(), move || {
         Ok(Rc::new(Eavesdropper { host: game.open_reducer()?, batches: noted.clone() }))
     })?;
-    Folder::new(&Engine::native(), &overheard)?.fold(&workload.record)?;
+    work(&Folder::new(&Engine::native(), &overheard)?)?;
     Ok(batches.take())
 }
 
-/// Times a load with Ledger's rules taken out: the module reads the JSON, and Luau does what it would have been asked.
-/// The value is copied out once, in place of the batches. `Seen` is left out, since a load never parses it.
-fn time_without_rules(scoreboard: &mut Scoreboard, workload: &Workload, name: &str, load_ms: f64) -> Result<(), Error> {
-    let (instance, host, batches) =
-        (Instance::new(&Engine::wasm()?)?, workload.game.open_reducer()?, batches_of(workload)?);
+/// The calls that do the JSON of a load, and of a compaction. `Seen` is left out, since neither parses it.
+fn json_calls(workload: &Workload) -> Result<[Vec<Call>; 2], Error> {
     let unseen = Record { seen: Seen::default(), ..Record::parse(&workload.record)? };
-    let text = unseen.to_json().expect("what was read can be written");
-    let load = |batches: Vec<Batch>| {
-        instance.call_now(Call::Decode { text: text.clone() }).expect("the record is JSON");
-        batches.into_iter().for_each(|batch| drop(host.serve_now(batch).expect("it was served before")));
+    let read = Call::Decode { text: unseen.to_json().expect("what was read can be written") };
+    let value = Folder::new(&Engine::native(), &workload.game)?.fold(&workload.record)?.state()?;
+    Ok([vec![read.clone()], vec![read, Call::MeasureValue { value: value.clone() }, Call::Encode { value }]])
+}
+
+/// Times a load and a compaction with Ledger's rules taken out: the module does the JSON, and Luau does what it would
+/// have been asked. The values that cross stand in for the batches.
+fn time_without_rules(
+    scoreboard: &mut Scoreboard,
+    workload: &Workload,
+    name: &str,
+    (load_ms, compact_ms): (f64, f64),
+) -> Result<(), Error> {
+    let (record, [load_calls, compact_calls]) = (workload.record.as_str(), json_calls(workload)?);
+    for (work, baseline_ms, calls, batches) in [
+        ("load", load_ms, load_calls, batches_of(workload, |folder| folder.fold(record))?),
+        ("compact", compact_ms, compact_calls, batches_of(workload, |folder| folder.compact(record, Guards::On))?),
+    ] {
+        let (instance, host) = (Instance::new(&Engine::wasm()?)?, workload.game.open_reducer()?);
+        let replay = |batches: Vec<Batch>| {
+            calls.iter().for_each(|call| drop(instance.call_now(call.clone()).expect("the record is JSON")));
+            batches.into_iter().for_each(|batch| drop(host.serve_now(batch).expect("it was served before")));
+        };
+        scoreboard.time_each(&format!("ruleless {work}/{name}/wasm"), Some(baseline_ms), |runs| {
+            let copies = (0..runs).map(|_| batches.clone());
+            copies.map(|mut copy| milliseconds(1, || replay(std::mem::take(&mut copy)))).sum()
+        });
+    }
+    Ok(())
+}
+
+/// Luau keeps a string until it is collected, so a record that is loaded again finds many of its own still there. This
+/// takes turns among copies whose stored names all differ.
+fn time_unseen_names(scoreboard: &mut Scoreboard, workload: &Workload, load_ms: f64) -> Result<(), Error> {
+    let marked = |mark| {
+        ["\"t:", "\"o:", "#"].iter().fold(workload.record.clone(), |text, at| text.replace(at, &format!("{at}{mark}")))
     };
-    scoreboard.time_each(&format!("ruleless/{name}/wasm"), Some(load_ms), |runs| {
-        let copies = (0..runs).map(|_| batches.clone());
-        copies.map(|mut copy| milliseconds(1, || load(std::mem::take(&mut copy)))).sum()
-    });
+    let copies: Vec<_> = (0..6).map(marked).collect();
+    let (folder, mut turns) = (Folder::new(&Engine::wasm()?, &workload.game)?, copies.iter().cycle());
+    for copy in &copies {
+        assert!(folder.fold(copy)?.applied.iter().all(|applied| *applied));
+    }
+    scoreboard.time("load, unseen/names/wasm", load_ms, || turns.next().map(|copy| folder.fold(copy)));
     Ok(())
 }
 
@@ -90,7 +121,10 @@ fn main() -> Result<(), Error> {
             let instance = Instance::new(&engine)?;
             scoreboard.time(&format!("json/{name}/{engine_name}"), compact_ms, || read_and_write(&instance, record));
         }
-        time_without_rules(&mut scoreboard, &workload, name, load_ms)?;
+        time_without_rules(&mut scoreboard, &workload, name, (load_ms, compact_ms))?;
+        if name == "names" {
+            time_unseen_names(&mut scoreboard, &workload, load_ms)?;
+        }
         if let Some(reducer) = rust_games::reducer(name) {
             let definition = workload.game.definition();
             let bare = || read_and_reduce(reducer, &definition.default, record);
