@@ -3,7 +3,7 @@
 use alloc::rc::Rc;
 use alloc::vec::Vec;
 
-use rpds::{List, RedBlackTreeSet};
+use rpds::RedBlackTreeSet;
 
 use super::BookField;
 use super::base::{Base, Deadline, Tally};
@@ -21,10 +21,8 @@ pub struct Book {
 #[derive(Clone)]
 pub(super) struct Contents {
     pub base: Rc<Base>,
-    changes: Changes,
+    pub changes: Changes,
     changes_by_deadline: Timetable,
-    /// The keys changed, newest first. Two states of one book differ only in the keys before their trails meet.
-    pub trail: List<Packed>,
     len: usize,
     /// The tally's difference from the base's.
     growth: Tally,
@@ -42,9 +40,9 @@ enum Timetable {
 impl Contents {
     fn new(value: Packed) -> Rc<Self> {
         let base = Rc::new(Base::new(value));
-        let (changes, trail, growth, passed) = Default::default();
+        let (changes, growth, passed) = Default::default();
         let changes_by_deadline = Timetable::NoneBefore(f64::INFINITY);
-        Rc::new(Self { len: base.table().field_count(), base, changes, changes_by_deadline, trail, growth, passed })
+        Rc::new(Self { len: base.table().field_count(), base, changes, changes_by_deadline, growth, passed })
     }
 
     fn is_changed(&self, key: View<'_>) -> bool {
@@ -55,11 +53,7 @@ impl Contents {
     fn find(&self, key: View<'_>) -> (View<'_>, Place) {
         let hash = self.base.hash(key);
         let (place, change) = self.changes.find(hash, key);
-        let entry = match change {
-            Some(change) => change.entry.as_ref().map(Packed::view).into(),
-            None => self.base.get(hash, key),
-        };
-        (entry, place)
+        (change.map_or_else(|| self.base.get(hash, key), Change::entry), place)
     }
 
     /// The offsets of the stored entries that are changed or gone, in order.
@@ -164,7 +158,6 @@ impl Book {
                 }
             }
         }
-        contents.trail.push_front_mut(key.clone());
         contents.changes.put(place, Change { key, entry });
         if contents.len == 0 {
             self.contents = None;
@@ -195,7 +188,7 @@ impl Book {
             let positions = (1..=self.len()).map(|position| self.get(View::Number(position as f64)));
             return Packed::table(positions, []);
         }
-        if contents.trail.is_empty() {
+        if contents.changes.trail.is_empty() {
             return contents.base.value.clone();
         }
         let mut writer = Writer::with_capacity(contents.base.value.as_bytes().len() + 128 * contents.changes.len());
@@ -210,8 +203,7 @@ impl Book {
     }
 
     fn entries_are_a_list(&self) -> bool {
-        let is_position = |key: f64| (1.0..=self.len() as f64).contains(&key) && libm::trunc(key) == key;
-        self.entries().all(|(key, _)| key.as_number().is_some_and(is_position))
+        (1..=self.len()).all(|position| !self.get(View::Number(position as f64)).is_nil())
     }
 
     /// The field's value as an outline has it: only its size, when that is known without looking at every entry.

@@ -2,7 +2,7 @@
 
 use archery::RcK;
 use hashbrown::DefaultHashBuilder;
-use rpds::HashTrieMap;
+use rpds::{HashTrieMap, List};
 
 use crate::value::{Packed, View};
 
@@ -16,17 +16,32 @@ pub struct Change {
     pub entry: Option<Packed>,
 }
 
-/// Changes, by the hash of their key. So a key is hashed once for this and the stored book, and is never copied to be
-/// looked up. Of two keys with one hash, the later takes the next free number, which stays right since none is removed.
+impl Change {
+    /// The entry, which is absent after a removal.
+    pub fn entry(&self) -> View<'_> {
+        self.entry.as_ref().map(Packed::view).into()
+    }
+}
+
+/// Every change that led to a state, newest first. Two states of one book differ only in those before their trails meet.
+pub type Trail = List<Change>;
+
 #[derive(Clone)]
-pub struct Changes(HashTrieMap<u64, Change, RcK, DefaultHashBuilder>);
+pub struct Changes {
+    pub trail: Trail,
+    /// The trail as it was after each key's last change, by the key's hash. So a key is hashed once for this and the
+    /// stored book, and is never copied to be looked up. Of two keys with one hash, the later takes the next free number,
+    /// which stays right since none is removed.
+    latest: HashTrieMap<u64, Trail, RcK, DefaultHashBuilder>,
+}
 
 /// Where the change to some key is, or would go.
 pub struct Place(u64);
 
 impl Default for Changes {
     fn default() -> Self {
-        Self(HashTrieMap::new_with_hasher_and_degree_and_ptr_kind(DefaultHashBuilder::default(), TRIE_DEGREE))
+        let latest = HashTrieMap::new_with_hasher_and_degree_and_ptr_kind(DefaultHashBuilder::default(), TRIE_DEGREE);
+        Self { trail: Trail::new(), latest }
     }
 }
 
@@ -35,7 +50,7 @@ impl Changes {
     #[inline]
     pub fn find(&self, mut hash: u64, key: View<'_>) -> (Place, Option<&Change>) {
         loop {
-            match self.0.get(&hash) {
+            match self.latest.get(&hash).and_then(Trail::first) {
                 Some(other) if other.key.view() != key => hash = hash.wrapping_add(1),
                 found => return (Place(hash), found),
             }
@@ -44,16 +59,18 @@ impl Changes {
 
     /// Puts `change` in the `place` that was last found for its key.
     pub fn put(&mut self, place: Place, change: Change) {
-        self.0.insert_mut(place.0, change);
+        self.trail.push_front_mut(change);
+        self.latest.insert_mut(place.0, self.trail.clone());
     }
 
+    /// How many keys have changed.
     pub fn len(&self) -> usize {
-        self.0.size()
+        self.latest.size()
     }
 
-    /// The changes, in no particular order.
+    /// The last change to each key, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = &Change> {
-        self.0.values()
+        self.latest.values().filter_map(Trail::first)
     }
 }
 
@@ -69,7 +86,7 @@ mod tests {
             let (key, entry) = (View::from(key), Some(View::Number(f64::from(number)).into()));
             changes.put(changes.find(hash, key).0, Change { key: key.into(), entry });
         }
-        let entry = |(key, hash): (&str, u64)| changes.find(hash, key.into()).1?.entry.as_ref()?.view().as_number();
+        let entry = |(key, hash): (&str, u64)| changes.find(hash, key.into()).1?.entry().as_number();
         assert_eq!(keys.map(entry), [0.0, 3.0, 2.0, 3.0].map(Some));
         assert_eq!((entry(("d", u64::MAX)), changes.len()), (None, 3));
     }

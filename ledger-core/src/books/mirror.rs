@@ -7,9 +7,8 @@
 use alloc::rc::Rc;
 use alloc::vec::Vec;
 
-use rpds::List;
-
 use super::base::Base;
+use super::changes::Trail;
 use super::{Book, Books};
 use crate::value::{Packed, View};
 use crate::world::reducer::Order;
@@ -18,7 +17,7 @@ use crate::world::slots::{Handle, Slots};
 pub struct Mirror {
     handle: Handle,
     /// The trail of the state that it shows.
-    trail: List<Packed>,
+    trail: Trail,
     pinned: bool,
 }
 
@@ -29,17 +28,19 @@ pub struct Loan {
 }
 
 impl Loan {
-    /// The patch from the last book that this was caught up with to `book`, if they come from one stored book.
+    /// The patch from the last book that this was caught up with to `book`, which came of that one, unless it has started
+    /// afresh since.
     pub fn catch_up(&mut self, book: &Book) -> Option<Packed> {
-        let contents = book.contents.as_ref().filter(|contents| Rc::ptr_eq(&contents.base, &self.base))?;
-        let earlier = core::mem::replace(&mut self.mirror.trail, contents.trail.clone());
-        Some(book.entries_at(&keys_apart(&earlier, &contents.trail)))
+        let trail = &book.contents.as_ref().filter(|contents| Rc::ptr_eq(&contents.base, &self.base))?.changes.trail;
+        let earlier = core::mem::replace(&mut self.mirror.trail, trail.clone());
+        let changes: Vec<_> = trail.iter().take(trail.len() - earlier.len()).collect();
+        Some(Packed::table([], changes.into_iter().rev().map(|change| (change.key.view(), change.entry()))))
     }
 
     /// Gives the mirror back, as the host has patched it to show `book`.
     pub fn end(self, book: &Book) {
         if let Some(contents) = &book.contents {
-            contents.base.mirror.replace(Some(Mirror { trail: contents.trail.clone(), ..self.mirror }));
+            contents.base.mirror.replace(Some(Mirror { trail: contents.changes.trail.clone(), ..self.mirror }));
         }
     }
 }
@@ -49,7 +50,7 @@ impl Book {
     pub(crate) fn adopt(field: super::BookField, value: Packed, handle: Handle) -> Self {
         let book = Self::new(field, value);
         if let Some(contents) = &book.contents {
-            contents.base.mirror.replace(Some(Mirror { handle, trail: List::new(), pinned: true }));
+            contents.base.mirror.replace(Some(Mirror { handle, trail: Trail::new(), pinned: true }));
         }
         book
     }
@@ -61,22 +62,22 @@ impl Book {
         let mirror = mirror.get_or_insert_with(|| {
             let handle = slots.load(self.pack());
             slots.order(Order::Freeze { slot: handle.slot() });
-            Mirror { handle, trail: contents.trail.clone(), pinned: false }
+            Mirror { handle, trail: contents.changes.trail.clone(), pinned: false }
         });
-        let keys = keys_apart(&mirror.trail, &contents.trail);
+        let keys = keys_apart(&mirror.trail, &contents.changes.trail);
         if !keys.is_empty() {
             let entries = self.entries_at(&keys);
             let handle = slots.allocate();
             let (from, into) = (mirror.handle.slot(), handle.slot());
             slots.order(Order::Patch { from, into, entries, links: Vec::new(), in_place: !mirror.pinned });
-            *mirror = Mirror { handle, trail: contents.trail.clone(), pinned: false };
+            *mirror = Mirror { handle, trail: contents.changes.trail.clone(), pinned: false };
         }
         Some(mirror.handle.clone())
     }
 
-    /// A patch that gives each of `keys` the entry it has here.
+    /// A patch that gives each of `keys`, which are newest first, the entry it has here.
     fn entries_at(&self, keys: &[&Packed]) -> Packed {
-        Packed::table([], keys.iter().map(|key| (key.view(), self.get(key.view()))))
+        Packed::table([], keys.iter().rev().map(|key| (key.view(), self.get(key.view()))))
     }
 
     /// Takes the mirror, which must be up to date, if it is a table that may be patched in place.
@@ -90,7 +91,7 @@ impl Book {
     pub(crate) fn unlike(&self, other: &Self) -> Packed {
         match (&self.contents, &other.contents) {
             (Some(ours), Some(theirs)) if Rc::ptr_eq(&ours.base, &theirs.base) => {
-                let mut keys = keys_apart(&ours.trail, &theirs.trail);
+                let mut keys = keys_apart(&ours.changes.trail, &theirs.changes.trail);
                 keys.sort_unstable();
                 keys.dedup();
                 let entries = keys.iter().map(|key| (key.view(), self.get(key.view())));
@@ -111,11 +112,12 @@ impl Books {
 }
 
 /// The keys of both trails before they meet.
-fn keys_apart<'a>(left: &'a List<Packed>, right: &'a List<Packed>) -> Vec<&'a Packed> {
+fn keys_apart<'a>(left: &'a Trail, right: &'a Trail) -> Vec<&'a Packed> {
     let (longer, shorter) = if left.len() >= right.len() { (left, right) } else { (right, left) };
-    let mut longer_keys = longer.iter();
-    let mut keys: Vec<_> = longer_keys.by_ref().take(longer.len() - shorter.len()).collect();
-    let apart = longer_keys.zip(shorter).take_while(|(left, right)| !core::ptr::eq(*left, *right));
-    keys.extend(apart.flat_map(<[_; 2]>::from));
+    let mut longer_changes = longer.iter();
+    let mut keys: Vec<_> =
+        longer_changes.by_ref().take(longer.len() - shorter.len()).map(|change| &change.key).collect();
+    let apart = longer_changes.zip(shorter).take_while(|(left, right)| !core::ptr::eq(*left, *right));
+    keys.extend(apart.flat_map(|(left, right)| [&left.key, &right.key]));
     keys
 }

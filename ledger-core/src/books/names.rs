@@ -40,7 +40,7 @@ impl Tag {
     /// The key of `name` under this tag.
     pub fn key(self, name: View<'_>) -> Result<Packed, BadName> {
         let name = name.as_bytes().filter(|name| !name.is_empty()).ok_or(BadName)?;
-        Ok(Packed::joined(&[self.prefix().as_bytes(), name]))
+        Ok(Packed::joined([self.prefix().as_bytes(), name]))
     }
 }
 
@@ -104,9 +104,7 @@ impl Books {
         let entry = match time.as_number() {
             None => View::Boolean(true).into(),
             Some(_) if fingerprint.is_nil() => time.into(),
-            Some(time) => {
-                Packed::joined(&[NumberText::of(time).as_bytes(), b"#", &fingerprint::to_string(fingerprint)])
-            }
+            Some(time) => Packed::joined([NumberText::of(time).as_bytes(), b"#", &fingerprint::to_string(fingerprint)]),
         };
         if let Some(time) = time.as_number() {
             self.sweep_names(time);

@@ -51,7 +51,9 @@ impl<'a> Plan<'a> {
     /// a plain delivery. Unless the host `takes_sequels`, there is no pause. The mirrors of `books` must be up to date.
     pub fn new(books: &Books, ops: &'a [Op], balance: Option<&'a str>, takes_sequels: bool) -> Self {
         let mut plan = Self { ops, balance, pauses: Vec::new(), loan: None, ahead: None };
-        plan.ops = &ops[..=plan.reach(books, takes_sequels)];
+        if ops.len() > 1 {
+            plan.ops = &ops[..=plan.reach(books, takes_sequels)];
+        }
         plan
     }
 

@@ -48,8 +48,8 @@ impl Packed {
     }
 
     /// The string of `parts`, one after another.
-    #[inline]
-    pub(crate) fn joined(parts: &[&[u8]]) -> Self {
+    #[inline(always)]
+    pub(crate) fn joined<const N: usize>(parts: [&[u8]; N]) -> Self {
         Writer::joined(parts).finish()
     }
 

@@ -81,7 +81,9 @@ fn split_rare(whole: &[u8]) -> Option<(View<'_>, &[u8])> {
         tag::NIL => Some((View::Nil, rest)),
         tag::BUFFER => sized(rest).map(|(contents, rest)| (View::Buffer(contents), rest)),
         tag::UNSTORABLE => sized(rest).map(|(what, rest)| (View::Unstorable(what), rest)),
-        tag::MEASURED => rest.split_first_chunk().map(|(token, rest)| (View::Measured(u64::from_le_bytes(*token)), rest)),
+        tag::MEASURED => {
+            rest.split_first_chunk().map(|(token, rest)| (View::Measured(u64::from_le_bytes(*token)), rest))
+        }
         tag::EDITED => table(whole).map(|(parts, rest)| (View::Edited(Edit(parts)), rest)),
         _ => None,
     }

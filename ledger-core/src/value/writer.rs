@@ -26,13 +26,13 @@ impl Writer {
         Self { bytes: Vec::with_capacity(bytes) }
     }
 
-    /// A writer of just the string of `parts`.
-    #[inline]
-    pub(super) fn joined(parts: &[&[u8]]) -> Self {
+    /// A writer of just the string of `parts`. With no room to spare, finishing it allocates nothing more.
+    #[inline(always)]
+    pub(super) fn joined<const N: usize>(parts: [&[u8]; N]) -> Self {
         let len = parts.iter().map(|part| part.len()).sum();
-        let mut bytes = Vec::with_capacity(SIZED_HEADER_BYTES + len + SHORT_BYTES_MAX);
+        let mut bytes = Vec::with_capacity(SIZED_HEADER_BYTES + len);
         bytes.extend_from_slice(&sized_header(tag::STRING, len));
-        parts.iter().for_each(|part| append(&mut bytes, part));
+        parts.into_iter().for_each(|part| bytes.extend_from_slice(part));
         Self { bytes }
     }
 

@@ -153,19 +153,17 @@ impl<'a> Export<'a> {
     #[inline(always)]
     fn fields<'vm>(
         &mut self,
-        fields: impl Iterator<Item = (RawValue<'vm>, RawValue<'vm>, RawValue<'vm>)>,
+        mut fields: impl Iterator<Item = (RawValue<'vm>, RawValue<'vm>, RawValue<'vm>)>,
         depth: u32,
     ) -> Result<usize, Overflow> {
-        let mut count = 0;
-        for (key, value, other) in fields {
+        fields.try_fold(0, |count, (key, value, other)| {
             let key = shallow_view(key);
-            if depth > 0 || !self.without_books || key.as_bytes().and_then(BookField::named).is_none() {
-                self.writer.value(key);
-                self.value(value, other, depth + 1)?;
-                count += 1;
+            if depth == 0 && self.without_books && key.as_bytes().and_then(BookField::named).is_some() {
+                return Ok(count);
             }
-        }
-        Ok(count)
+            self.writer.value(key);
+            self.value(value, other, depth + 1).map(|()| count + 1)
+        })
     }
 }
 

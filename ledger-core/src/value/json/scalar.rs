@@ -2,12 +2,13 @@
 
 use alloc::vec::Vec;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x16};
 use hifijson::escape::Lex as _;
 use hifijson::token::Lex as _;
 use hifijson::{Expect, Read, SliceLexer};
 use lexical_parse_float::format::JSON;
 use lexical_parse_float::{FromLexicalWithOptions, options};
-use wide::u8x16;
 
 use super::error::Fault;
 use crate::value::number::leading_digits;
@@ -43,10 +44,11 @@ pub fn is_plain(text: &[u8]) -> bool {
 #[inline(always)]
 fn plain_len(text: &[u8]) -> usize {
     let mut rest = text;
-    while let Some((window, later)) = rest.split_first_chunk() {
-        let (bytes, all) = (u8x16::new(*window), u8x16::splat);
-        let is_control = bytes.min(all(b' ' - 1)).simd_eq(bytes);
-        let flags = (is_control | bytes.simd_eq(all(b'"')) | bytes.simd_eq(all(b'\\'))).to_bitmask();
+    while let Some((window, later)) = rest.split_first_chunk::<16>() {
+        let flags = dispatch!(Level::baseline(), simd => {
+            let bytes = u8x16::from_slice(simd, window);
+            (bytes.simd_lt(b' ') | bytes.simd_eq(b'"') | bytes.simd_eq(b'\\')).to_bitmask()
+        });
         if flags != 0 {
             return text.len() - rest.len() + flags.trailing_zeros() as usize;
         }
