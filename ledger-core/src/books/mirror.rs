@@ -66,18 +66,14 @@ impl Book {
         });
         let keys = keys_apart(&mirror.trail, &contents.changes.trail);
         if !keys.is_empty() {
-            let entries = self.entries_at(&keys);
+            // Oldest first, as between ops.
+            let entries = Packed::table([], keys.iter().rev().map(|key| (key.view(), self.get(key.view()))));
             let handle = slots.allocate();
             let (from, into) = (mirror.handle.slot(), handle.slot());
             slots.order(Order::Patch { from, into, entries, links: Vec::new(), in_place: !mirror.pinned });
             *mirror = Mirror { handle, trail: contents.changes.trail.clone(), pinned: false };
         }
         Some(mirror.handle.clone())
-    }
-
-    /// A patch that gives each of `keys`, which are newest first, the entry it has here.
-    fn entries_at(&self, keys: &[&Packed]) -> Packed {
-        Packed::table([], keys.iter().rev().map(|key| (key.view(), self.get(key.view()))))
     }
 
     /// Takes the mirror, which must be up to date, if it is a table that may be patched in place.

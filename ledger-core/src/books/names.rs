@@ -5,8 +5,6 @@ use crate::limits::NAME_LIFE;
 use crate::value::number::{self, NumberText};
 use crate::value::{Packed, View, fingerprint};
 
-const PREFIX_BYTES: usize = 2;
-
 /// What a name was used for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tag {
@@ -94,8 +92,8 @@ impl Books {
     /// As [`name`](Self::name), for a `key` that [`Tag::key`] made.
     pub(crate) fn look_up_key(&self, key: &Packed) -> Option<NameEntry<'_>> {
         let tagged = key.view().as_bytes()?;
-        let entries =
-            [tagged, &tagged[PREFIX_BYTES..]].into_iter().map(|key| self[BookField::Received].get(View::String(key)));
+        let name = tagged.splitn(2, |byte| *byte == b':').nth(1)?;
+        let entries = [tagged, name].into_iter().map(|key| self[BookField::Received].get(View::String(key)));
         entries.map(NameEntry).find(|entry| !entry.0.is_nil())
     }
 

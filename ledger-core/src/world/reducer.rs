@@ -119,7 +119,8 @@ pub struct Shortcuts {
 pub struct Sequel {
     /// What to add first, in a frozen copy of the state. If the field holds no number, the run ends before this sequel.
     pub additions: Option<Additions>,
-    /// What to set next in the state's `_Received`, as for [`Order::Patch`], in that very table.
+    /// What to set next in the state's `_Received`, as for [`Order::Patch`], in that very table. A key may come
+    /// more than once, and the last counts.
     pub names: Packed,
     /// A list of at least one op.
     pub ops: Packed,
