@@ -90,6 +90,22 @@ fn a_state_that_is_endless_or_very_deep_is_unstorable() {
 }
 
 #[test]
+fn a_protected_metatable_from_a_reducer_or_a_migration_fails_the_fold() {
+    const PROTECT: &str = "new.Bag = { setmetatable({}, { __metatable = false }) }";
+    let migrating = format!(
+        "return {{ Name = 'T', Default = {{}}, Reducer = function(state) return state end,
+            Migrations = {{ function(new) {PROTECT} return new end }} }}"
+    );
+    for game in [game(PROTECT), luau::game_from_source("t.luau", &migrating).unwrap()] {
+        for folder in folders(&game) {
+            let folded = folder.fold(record(json!({"Gold": 1}), json!([{"Kind": "Go"}])));
+            assert!(matches!(folded, Err(Error::Halted(cause)) if cause.contains("protected metatable")));
+            assert!(folder.fold("{}").is_ok());
+        }
+    }
+}
+
+#[test]
 fn a_value_from_a_later_ledger_is_behind_and_says_which() {
     for (text, version) in [
         (r#"{"Envelope": 2}"#, "6 or later"),

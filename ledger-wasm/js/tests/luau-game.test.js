@@ -16,6 +16,7 @@ for (const [what, body, message] of [
   ["an endless loop", "while true do end", /time limit/],
   ["an endless pattern match", 'string.find(string.rep("a", 5000), "a*a*a*a*a*b")', /time limit/],
   ["a huge allocation", "buffer.create(2 ^ 29)", /memory limit/],
+  ["a protected metatable", "new.Bag = setmetatable({}, { __metatable = false })", /protected metatable/],
   ["a global that only Roblox has", "return Vector3.new(1, 2, 3)", /game\.luau:4: the game uses Vector3/],
   ["one of Roblox's rarer globals", "return Stats()", /the game uses Stats/],
   ["a function that only Roblox has", 'return utf8.graphemes("a")', /the game uses utf8\.graphemes/],

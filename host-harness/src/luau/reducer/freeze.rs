@@ -1,5 +1,6 @@
 //! Freezes what is new in a state.
 
+use crate::luau::guard;
 use crate::luau::vm::{Mark, RawTable, RawValue};
 
 /// Freezes every table reachable from `value`, stopping at those frozen this way before.
@@ -20,6 +21,13 @@ pub fn freeze_counting(table: RawTable<'_>, watched: Option<[usize; 4]>) -> usiz
     walk.found
 }
 
+/// Whether `table.freeze` would throw. A game server then has no state at all.
+#[cold]
+fn is_unfreezable(table: RawTable<'_>) -> bool {
+    let protects = |(key, _)| matches!(key, RawValue::String(key) if key.bytes() == b"__metatable");
+    !table.is_frozen() && table.metatable().is_some_and(|metatable| metatable.entries_after(0).any(protects))
+}
+
 /// A reducer can nest tables deeper than the stack would bear.
 const RECURSION_MAX: u32 = 32;
 
@@ -31,6 +39,9 @@ struct Walk<'vm> {
 
 impl<'vm> Walk<'vm> {
     fn enter(&mut self, table: RawTable<'vm>, depth: u32) {
+        if table.has_metatable() && is_unfreezable(table) {
+            return drop(guard::halt("the state holds a table with a protected metatable, which cannot be frozen"));
+        }
         table.seal(Mark::DeeplyFrozen);
         if depth > RECURSION_MAX {
             return self.postponed.push(table);

@@ -90,15 +90,17 @@ impl LuauReducer {
 impl ImmediateReducer for LuauReducer {
     fn serve_now(&self, batch: Batch) -> Result<Reply, Halt> {
         let served = self.gate.run(&self.shelf, |stack| {
+            let mut obeyed = Ok(());
             for order in batch.orders {
-                self.obey(stack, order);
+                // The rest are still carried out, since they may be for other calls.
+                obeyed = obeyed.and(self.obey(stack, order));
                 stack.truncate(shelf::POSITION);
             }
             if self.halted.take() {
                 // A failure would show again as the memory limit.
                 let _ = self.lua.gc_collect();
             }
-            let reply = guard::guarded(guard::TIME_MAX, || self.answer(stack, batch.question));
+            let reply = obeyed.and_then(|()| guard::guarded(guard::TIME_MAX, || self.answer(stack, batch.question)));
             stack.truncate(0);
             reply
         });

@@ -9,6 +9,7 @@ use super::export::{Export, shallow_view};
 use super::freeze::freeze;
 use super::outline::Outlining;
 use super::{LuauReducer, run, shelf, shelf_index};
+use crate::luau::guard;
 use crate::luau::vm::{Mark, RawValue, Stack};
 
 /// Pushes an item of the shelf, and gives its position.
@@ -42,7 +43,7 @@ fn push_path(stack: &mut Stack, slot: Slot, path: &[String]) -> c_int {
 }
 
 impl LuauReducer {
-    pub(super) fn obey(&self, stack: &mut Stack, order: Order) {
+    pub(super) fn obey(&self, stack: &mut Stack, order: Order) -> Result<(), Halt> {
         match order {
             Order::Load { into, value } => {
                 let templates = push_from_shelf(stack, shelf::TEMPLATES);
@@ -51,7 +52,7 @@ impl LuauReducer {
             }
             Order::Freeze { slot } => {
                 push_slot(stack, slot);
-                freeze(stack.peek(-1));
+                guard::guarded(guard::TIME_MAX, || freeze(stack.peek(-1)))?;
             }
             Order::Patch { from, into, entries, links, in_place } => {
                 let source = push_slot(stack, from);
@@ -75,6 +76,7 @@ impl LuauReducer {
                 pop_into_slot(stack, slot);
             }
         }
+        Ok(())
     }
 
     pub(super) fn answer(&self, stack: &mut Stack, question: Question) -> Result<Reply, Halt> {

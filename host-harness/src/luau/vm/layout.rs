@@ -276,6 +276,11 @@ impl<'vm> RawTable<'vm> {
         !self.0.metatable.is_null()
     }
 
+    pub fn metatable(self) -> Option<Self> {
+        // SAFETY: a table keeps its metatable alive.
+        unsafe { self.0.metatable.as_ref() }.map(Self)
+    }
+
     pub fn is_frozen(self) -> bool {
         self.0.readonly.get() != 0
     }

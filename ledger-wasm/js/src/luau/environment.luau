@@ -76,8 +76,8 @@ local function enter(target: Table, before: Table, watched: { [Table]: boolean }
 	elseif not hasMetatable then
 		freezeOne(target)
 	elseif not pcall(freezeOne, target) then
-		-- It stays writable, so it may come to hold anything.
-		found = true
+		-- A game server then has no state at all.
+		environment.halt = environment.halt or "the state holds a table with a protected metatable, which cannot be frozen"
 		return
 	end
 	if anyMetatable then
