@@ -32,7 +32,7 @@ pub struct Sim {
     /// The build of the core to run. With both, each seed must do exactly the same on each
     #[arg(long, value_enum, default_value_t = Engines::Both)]
     engine: Engines,
-    /// Mix in servers that run the copy of the Luau Ledger package in this folder. Each seed then runs on one engine
+    /// Mix in servers that run the copy of the Luau Ledger package in this folder
     #[arg(long, value_name = "DIR")]
     against: Option<PathBuf>,
     /// Print every event of one seed
@@ -69,9 +69,7 @@ impl Sim {
         let last = self.seed.checked_add(self.seeds - 1).context("--seed plus --seeds is past the largest seed")?;
         let simulator = |engine| Simulator { engine, against: self.against.clone() };
         let first = simulator(if self.engine == Engines::Wasm { Engine::wasm()? } else { Engine::native() });
-        // The original's order of keys can differ from run to run, so two runs beside it cannot be compared.
-        let is_compared = self.engine == Engines::Both && self.against.is_none();
-        let second = is_compared.then(Engine::wasm).transpose()?.map(simulator);
+        let second = (self.engine == Engines::Both).then(Engine::wasm).transpose()?.map(simulator);
         let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} seeds, ETA {eta}")?;
         let bar = ProgressBar::new(self.seeds).with_style(style).with_finish(ProgressFinish::AndClear);
         let findings = Mutex::new(Findings::default());

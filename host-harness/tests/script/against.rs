@@ -106,3 +106,18 @@ fn several_servers_share_one_mock_with_their_own_names_and_clocks() {
         assert_eq!(mock.get(&Place::new("Main", name)).unwrap().text, format!("\"{expected}\""));
     }
 }
+
+#[test]
+fn a_server_can_store_its_tables_with_sorted_keys() {
+    let (folder, runtime) = (project("", ""), Runtime::virtual_time(1_800_000_000.0));
+    let (mock, path) = (Mock::new(&runtime, MockOptions::default()), |name| folder.path().join(name));
+    let (options, place) = (Options { sorts_stored_keys: true, ..Options::default() }, Place::new("Main", "k"));
+    let server =
+        Original::start(&path("library"), &path("game/game.luau"), &runtime, &mock.server(0), options).unwrap();
+    mock.seed(place.clone(), RECORD, 1_800_000_000.0);
+    runtime.block_on(server.call(&server.open(None).unwrap(), "Compact", "k").unwrap()).unwrap();
+    assert_eq!(
+        mock.get(&place).unwrap().text,
+        r#"{"Bytes":10,"Envelope":1,"Floor":0,"Ops":[],"Seen":["a:1","a:2"],"Snapshot":{"Gold":5},"Version":0}"#
+    );
+}

@@ -26,12 +26,16 @@ fn spread(entry: Option<Entry>) -> (Option<Json>, Option<String>, Option<f64>) {
 }
 
 /// A value, which reaches Rust as the text to store.
-struct Text(String);
+struct Text<const SORTED: bool>(String);
 
-impl mlua::FromLua for Text {
+impl<const SORTED: bool> mlua::FromLua for Text<SORTED> {
     fn from_lua(value: Value, lua: &Lua) -> mlua::Result<Self> {
-        let text = to_packed(lua, &value)?.to_json().map_err(|flaw| flaw.to_string());
-        let text = text.and_then(|text| if value.is_nil() { Err("it is nil".into()) } else { Ok(text) });
+        let packed = to_packed(lua, &value)?;
+        let text = match packed.to_json() {
+            Ok(_) if value.is_nil() => Err("it is nil".into()),
+            Ok(_) if SORTED => serde_json::to_string(&packed.view().sorted()).map_err(|error| error.to_string()),
+            text => text.map_err(|flaw| flaw.to_string()),
+        };
         text.map(Self).map_err(|flaw| mlua::Error::runtime(format!("the value cannot be stored: {flaw}")))
     }
 }
@@ -57,18 +61,26 @@ impl Requests<'_> {
         self.table.raw_set(name, request)
     }
 
-    fn add_all(&self) -> mlua::Result<()> {
-        self.add("open", |_, place, ()| async move { check_name("datastore name", &place.datastore) })?;
-        for (name, intent) in [("read", Intent::Read), ("update", Intent::Update), ("reread", Intent::Reread)] {
-            self.add(name, move |mock, place, ()| async move { mock.read(place, intent).await.map(spread) })?;
-        }
-        self.add("write", |mock, place, (Text(text), expected): (Text, Option<String>)| async move {
+    fn add_writes<const SORTED: bool>(&self) -> mlua::Result<()> {
+        self.add("write", |mock, place, (Text(text), expected): (Text<SORTED>, Option<String>)| async move {
             Ok(spread(match mock.write(place, text.clone(), expected).await? {
                 Written::Stored(stamp) => Some(Entry { text, stamp }),
                 Written::Conflict => None,
             }))
         })?;
-        self.add("set", |mock, place, Text(text)| async move { Ok(mock.set(place, text).await?.tag) })?;
+        self.add("set", |mock, place, Text::<SORTED>(text)| async move { Ok(mock.set(place, text).await?.tag) })
+    }
+
+    fn add_all(&self) -> mlua::Result<()> {
+        self.add("open", |_, place, ()| async move { check_name("datastore name", &place.datastore) })?;
+        for (name, intent) in [("read", Intent::Read), ("update", Intent::Update), ("reread", Intent::Reread)] {
+            self.add(name, move |mock, place, ()| async move { mock.read(place, intent).await.map(spread) })?;
+        }
+        if self.server.state.options.sorts_stored_keys {
+            self.add_writes::<true>()
+        } else {
+            self.add_writes::<false>()
+        }?;
         self.add("remove", |mock, place, ()| async move { mock.take(place).await.map(spread) })?;
         self.add("version", |mock, place, id: String| async move {
             let (version, text) = mock.version(place, &id).await?;

@@ -28,12 +28,22 @@ pub struct Options {
     pub clock_offset: f64,
     /// Gives machine code only to scripts that ask with `--!native`, as Roblox does, instead of to all.
     pub native_only_where_marked: bool,
+    /// Stores every table with its keys sorted. Luau's own order can differ from run to run.
+    pub sorts_stored_keys: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let output = Rc::new(report::to_stderr);
-        Self { root: None, output, seed: None, job_id: None, clock_offset: 0.0, native_only_where_marked: false }
+        Self {
+            root: None,
+            output,
+            seed: None,
+            job_id: None,
+            clock_offset: 0.0,
+            native_only_where_marked: false,
+            sorts_stored_keys: false,
+        }
     }
 }
 

@@ -73,7 +73,8 @@ impl OriginalServer {
     pub fn start(library: &Path, mock: &MockServer, clock: Calendar, build: u32) -> Result<Self, LoadError> {
         let (seed, job_id) = (Some(mock.number() as u64), Some(format!("s{}", mock.number())));
         let quiet = Options { output: Rc::new(|_, _| ()), native_only_where_marked: true, ..Options::default() };
-        let server = roblox::Server::live(library, &clock.runtime, Options { seed, job_id, ..quiet })?;
+        let server =
+            roblox::Server::live(library, &clock.runtime, Options { seed, job_id, sorts_stored_keys: true, ..quiet })?;
         server.set_data_stores(mock)?;
         let (ledger, sandbox) = (Original::install(&server, library)?, server.sandbox());
         let now = sandbox.lua().create_function(move |_, ()| Ok(clock.time()))?;
