@@ -15,27 +15,23 @@ pub const MEMORY_MAX: usize = 512 << 20;
 /// Reading the clock costs more than the code between two interrupts usually does.
 const INTERRUPTS_PER_CHECK: u32 = 64;
 
-#[derive(Clone, Copy)]
-struct Watch {
-    /// `None` outside [`guarded`].
-    time_max: Option<Duration>,
-    /// Set at the first check, so that short runs never read the clock.
-    started: Option<Instant>,
-}
-
 thread_local! {
-    static WATCH: Cell<Watch> = const { Cell::new(Watch { time_max: None, started: None }) };
+    /// `None` outside [`guarded`].
+    static TIME_ALLOWED: Cell<Option<Duration>> = const { Cell::new(None) };
+    /// Set at the first check, so that short runs never read the clock.
+    static STARTED: Cell<Option<Instant>> = const { Cell::new(None) };
     static UNTIL_CHECK: Cell<u32> = const { Cell::new(INTERRUPTS_PER_CHECK) };
     static CAUSE: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
 /// Runs `work` with the Luau inside it under the limits. Gives the cause instead if that Luau was stopped.
 pub fn guarded<T>(time_max: Duration, work: impl FnOnce() -> T) -> Result<T, String> {
-    let outer_watch = WATCH.replace(Watch { time_max: Some(time_max), started: None });
+    let (outer_time, outer_start) = (TIME_ALLOWED.replace(Some(time_max)), STARTED.take());
     let outer_cause = CAUSE.take();
     let output = work();
-    WATCH.set(outer_watch);
-    if outer_watch.time_max.is_some() {
+    TIME_ALLOWED.set(outer_time);
+    STARTED.set(outer_start);
+    if outer_time.is_some() {
         // Otherwise every check might fall inside runs like this one.
         UNTIL_CHECK.set(0);
     }
@@ -45,7 +41,7 @@ pub fn guarded<T>(time_max: Duration, work: impl FnOnce() -> T) -> Result<T, Str
 /// Stops the innermost [`guarded`] run. Throw the returned error: catching it does not let the Luau go on.
 pub fn halt(cause: impl Into<String>) -> mlua::Error {
     let cause = cause.into();
-    if WATCH.get().time_max.is_some() {
+    if TIME_ALLOWED.get().is_some() {
         CAUSE.with_borrow_mut(|first| _ = first.get_or_insert_with(|| cause.clone()));
         UNTIL_CHECK.set(0);
     }
@@ -53,8 +49,9 @@ pub fn halt(cause: impl Into<String>) -> mlua::Error {
 }
 
 /// Gives the current run its whole time again.
+#[inline]
 pub(super) fn restart_clock() {
-    WATCH.set(Watch { started: None, ..WATCH.get() });
+    STARTED.set(None);
 }
 
 /// Called at every interrupt. Allocation drives collection, so growth is seen as soon as a step is due.
@@ -72,11 +69,10 @@ pub(super) fn must_stop(collecting: bool, memory_used: impl FnOnce() -> usize) -
 #[cold]
 fn check(memory_used: usize) -> bool {
     UNTIL_CHECK.set(INTERRUPTS_PER_CHECK);
-    let mut watch = WATCH.get();
-    let Some(time_max) = watch.time_max else { return false };
+    let Some(time_max) = TIME_ALLOWED.get() else { return false };
     let now = Instant::now();
-    let started = *watch.started.get_or_insert(now);
-    WATCH.set(watch);
+    let started = STARTED.get().unwrap_or(now);
+    STARTED.set(Some(started));
     if memory_used > MEMORY_MAX {
         halt(format!("the game's Luau passed the memory limit of {} MB", MEMORY_MAX >> 20));
     } else if now - started > time_max {

@@ -9,6 +9,7 @@
 
 use std::ffi::c_int;
 
+use arrayvec::ArrayVec;
 use ledger_core::value::{TableView, View};
 use mlua::{Lua, Table, ffi};
 
@@ -114,7 +115,7 @@ impl Builder<'_> {
     fn push_table(&mut self, table: TableView<'_>) {
         match (table.list_len(), table.field_count()) {
             (1..=WAITING_MAX, 0) => self.push_short_list(table),
-            (0, 1..=WAITING_MAX) if self.push_from_template(table) => {}
+            (0, 1..=WAITING_MAX) if self.shapes.is_some() => self.push_short_map(table),
             _ => self.push_entry_by_entry(table),
         }
     }
@@ -149,40 +150,57 @@ impl Builder<'_> {
         self.keep_only_top(start);
     }
 
-    /// Gives `false`, having pushed nothing, if there is no template.
     #[inline(always)]
-    fn push_from_template(&mut self, table: TableView<'_>) -> bool {
-        let Some((nodes, start)) = self.push_template(table) else { return false };
-        table.fields().for_each(|(_, value)| self.push(value));
-        // SAFETY: the invariant above. The clone has the template's nodes, one for each of the values.
-        unsafe {
-            ffi::lua_clonetable(self.stack.0, start as c_int + 1);
-            if let [_, values @ .., clone] = &self.stack.values()[start..]
-                && let Some(clone) = clone.table()
-            {
-                values.iter().zip(nodes).for_each(|(value, node)| clone.initialise_node(node.into(), *value));
+    fn push_short_map(&mut self, table: TableView<'_>) {
+        let (start, mut keys, mut hash) = (self.stack.values().len(), ArrayVec::<_, WAITING_MAX>::new(), 0u64);
+        for (key, value) in table.fields() {
+            if let Some(key) = short_key(key) {
+                hash = (hash.rotate_left(7) ^ key[1] ^ key[2].rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                _ = keys.try_push(key);
             }
+            self.push(value);
+        }
+        let is_shaped = keys.len() == self.stack.values().len() - start;
+        match is_shaped.then(|| self.push_template(table, &keys, hash)).flatten() {
+            // SAFETY: the invariant above. The clone has the template's nodes, one for each of the values.
+            Some(nodes) => unsafe {
+                ffi::lua_clonetable(self.stack.0, -1);
+                if let [values @ .., _, clone] = &self.stack.values()[start..]
+                    && let Some(clone) = clone.table()
+                {
+                    values
+                        .iter()
+                        .zip(nodes)
+                        .for_each(|(value, node)| clone.initialise_node(node.into(), value.copied()));
+                }
+            },
+            None => self.push_map_of_waiting(table, start as c_int),
         }
         self.keep_only_top(start);
-        true
     }
 
-    /// Pushes the template for the keys of `table`. Gives the node of each key, and the stack's height before.
-    #[inline(always)]
-    fn push_template(&mut self, table: TableView<'_>) -> Option<([u8; WAITING_MAX], usize)> {
-        let (shapes, templates) = self.shapes.as_mut()?;
-        let (mut keys, mut count, mut hash) = ([ShortKey::default(); WAITING_MAX], 0, 0u64);
-        for (key, _) in table.fields() {
-            let key = short_key(key)?;
-            *keys.get_mut(count)? = key;
-            hash = (hash.rotate_left(7) ^ key[1] ^ key[2].rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            count += 1;
+    /// Pushes a table of the keys of `table`, and the values above the stack's height `start`.
+    #[inline(never)]
+    fn push_map_of_waiting(&mut self, table: TableView<'_>, start: c_int) {
+        // SAFETY: it pushes one value.
+        unsafe { ffi::lua_createtable(self.stack.0, 0, table.field_count() as c_int) };
+        let map = self.stack.height();
+        for (position, (key, _)) in (start + 1..).zip(table.fields()) {
+            self.push(key);
+            self.stack.push_copy(position);
+            self.stack.set(map);
         }
-        let keys = Some(&keys[..count]).filter(|keys| keys.len() == table.field_count())?;
-        let (index, start) = ((hash >> 32) as usize % SHAPE_COUNT, self.stack.values().len());
+    }
+
+    /// Pushes the template for `table`, which has `keys` with this `hash`, if there is one. Gives the node of each key.
+    #[inline(always)]
+    fn push_template(&mut self, table: TableView<'_>, keys: &[ShortKey], hash: u64) -> Option<[u8; WAITING_MAX]> {
+        let (shapes, templates) = self.shapes.as_mut()?;
+        let index = (hash >> 32) as usize % SHAPE_COUNT;
         let shape = &mut shapes.shapes[index];
-        let differences = shape.keys.as_flattened().iter().zip(keys.as_flattened()).map(|(known, new)| known ^ new);
-        if shape.keys.len() != keys.len() || differences.fold(0, |all, bits| all | bits) != 0 {
+        let is_same =
+            |(known, new): (&ShortKey, &ShortKey)| (known[0] ^ new[0]) | (known[1] ^ new[1]) | (known[2] ^ new[2]) == 0;
+        if shape.keys.len() != keys.len() || !shape.keys.iter().zip(keys).all(is_same) {
             if std::mem::replace(&mut shape.candidate, hash) != hash {
                 return None;
             }
@@ -192,14 +210,16 @@ impl Builder<'_> {
             shape.keys.extend_from_slice(keys);
         }
         self.stack.get_item(*templates, index as c_int + 1);
-        Some((shape.nodes, start))
+        Some(shape.nodes)
     }
 
-    /// Moves the top value down to just above `height`, and drops the others, of which there is at least one.
+    /// Moves the top value down to just above `height`, and drops the others.
     #[inline(always)]
     fn keep_only_top(&mut self, height: usize) {
-        self.stack.pop_into(height as c_int + 1);
-        self.stack.truncate(height as c_int + 1);
+        if self.stack.values().len() > height + 1 {
+            self.stack.pop_into(height as c_int + 1);
+            self.stack.truncate(height as c_int + 1);
+        }
     }
 }
 

@@ -179,6 +179,20 @@ impl Value {
         Self { payload: Payload { number }, extra: 0, tag: ffi::LUA_TNUMBER }
     }
 
+    /// A copy, read part by part as Luau writes it. One wide read of a value that was just written would stall.
+    #[inline(always)]
+    pub fn copied(&self) -> Self {
+        // SAFETY: they are reads of references.
+        unsafe {
+            let Self { payload, extra, tag } = self;
+            Self {
+                payload: ptr::read_volatile(payload),
+                extra: ptr::read_volatile(extra),
+                tag: ptr::read_volatile(tag),
+            }
+        }
+    }
+
     #[inline(always)]
     pub fn tag(&self) -> c_int {
         self.tag & 0xf
@@ -330,16 +344,16 @@ impl<'vm> RawTable<'vm> {
     /// A number that changes when an entry is added, removed or given another value.
     #[inline(always)]
     pub fn signature(self) -> u64 {
-        let mix = |slot: usize, word: u64| {
-            let product = u128::from(word ^ slot as u64) * 0x9e37_79b9_7f4a_7c15;
+        let mix = |key: u64, value: u64| {
+            let product = u128::from(key ^ 0x9e37_79b9_7f4a_7c15) * u128::from(value ^ 0xd1b5_4a32_d192_ed03);
             product as u64 ^ (product >> 64) as u64
         };
         let mut sum = 0u64;
-        for (index, item) in self.array().iter().enumerate() {
+        for (index, item) in (0..).zip(self.array()) {
             sum = sum.wrapping_add(mix(index, item.identity()));
         }
         for node in self.nodes().iter().filter(|node| node.value.is_set()) {
-            sum = sum.wrapping_add(mix(0, mix(0, node.key.identity()) ^ node.value.identity()));
+            sum = sum.wrapping_add(mix(node.key.identity(), node.value.identity()));
         }
         sum
     }
@@ -392,7 +406,7 @@ impl<'vm> RawTable<'vm> {
     pub(super) unsafe fn initialise_items(self, items: &[Value]) {
         for (index, item) in items.iter().enumerate().take(self.0.array_len as usize) {
             // SAFETY: the index is inside the array.
-            unsafe { self.0.array.add(index).write(*item) }
+            unsafe { self.0.array.add(index).write(item.copied()) }
         }
     }
 

@@ -154,7 +154,7 @@ impl Stack {
         // SAFETY: the position is valid, so there is a top. Moving a value within a stack needs no barrier.
         unsafe {
             (*thread).top = (*thread).top.sub(1);
-            *(*thread).base.with_addr(place) = *(*thread).top;
+            *(*thread).base.with_addr(place) = (*(*thread).top).copied();
         }
     }
 
@@ -218,11 +218,11 @@ impl Stack {
                 ffi::lua_replace(state, coroutine);
             }
             push_onto(thread, *self.at(function));
-            arguments.iter().for_each(|position| push_onto(thread, *self.at(*position)));
+            arguments.iter().for_each(|position| push_onto(thread, self.at(*position).copied()));
             match ffi::lua_resume_(thread, state, arguments.len() as c_int) {
                 ffi::LUA_OK => {
                     let mut results = Self(thread);
-                    push_onto(state, results.values().first().copied().unwrap_or(Value::NIL));
+                    push_onto(state, results.values().first().map_or(Value::NIL, Value::copied));
                     results.truncate(0);
                     Called::Returned
                 }
