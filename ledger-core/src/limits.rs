@@ -4,7 +4,7 @@ const KIB: u64 = 1024;
 const MIB: u64 = 1024 * KIB;
 const MINUTE: f64 = 60.0;
 const HOUR: f64 = 60.0 * MINUTE;
-const DAY: f64 = 24.0 * HOUR;
+pub(crate) const DAY: f64 = 24.0 * HOUR;
 
 /// The JSON text that Roblox stores under one key.
 pub const STORED_BYTES_MAX: usize = 4 * MIB as usize;

@@ -28,8 +28,11 @@ fn as_ledger_has_it(json: &Json) -> Value {
 
 /// Compares packed bytes, which tell 0 from -0.
 fn assert_reads_alike(text: &str) {
-    let theirs = serde_json::from_str(text).map(|json| as_ledger_has_it(&json).pack());
-    assert_eq!(Value::from_json(text).ok().map(|value| value.pack()), theirs.ok(), "{text}");
+    // Fields are read another way inside a value, and well before the end of the text.
+    for text in [text, &format!(r#"[{{"a":1,"b":{text},"c":{text}}},"{:200}"]"#, "")] {
+        let theirs = serde_json::from_str(text).map(|json| as_ledger_has_it(&json).pack());
+        assert_eq!(Value::from_json(text).ok().map(|value| value.pack()), theirs.ok(), "{text}");
+    }
 }
 
 #[test]
@@ -44,6 +47,7 @@ fn every_short_run_of_a_numbers_characters_reads_alike() {
     }
     let long = ["9007199254740993", "18446744073709551617", "2.2250738585072011e-308", "1.7976931348623159e308"];
     long.into_iter()
+        .chain(["999999999999999", "9999999999999999", "99999999999999999", "true", "truer", "false", "fals"])
         .chain(["-inf", "-Infinity", "-nan", "-NaN", "1_000", "0x10", "1e-999"])
         .flat_map(|text| [text.into(), format!("[{text}]")])
         .for_each(|text| assert_reads_alike(&text));

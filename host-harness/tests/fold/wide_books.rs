@@ -1,10 +1,14 @@
 use ledger_core::books::{NameEntry, Tag};
+use ledger_core::fold::Guards;
 use ledger_core::limits::NAME_LIFE;
 use ledger_core::record::Record;
 use ledger_core::value::View;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
 use serde_json::{Map, json};
 
-use crate::properties::{core_game, now};
+use crate::properties::{core_game, now, seeded};
 use crate::{folders, game, record, state};
 
 const NOW: u64 = 1_800_000_000;
@@ -60,6 +64,38 @@ fn sweeps_of_any_size_take_the_oldest_names_and_leave_the_rest_in_order() {
         let stored = packed.view().get("_Received").as_table().unwrap();
         assert!(stored.fields().map(|(key, _)| key.as_str().unwrap()).eq(left.keys()), "{cuts:?}");
     }
+}
+
+#[test]
+fn a_sweep_days_after_another_takes_the_names_in_between() {
+    let names: Map<_, _> = (0..10).map(|day| (format!("o:{day}"), json!(day * 86_400))).collect();
+    let prunes = [0.5, 1.2, 3.5, 7.5].map(|day| json!({"Kind": "__TransferPrune", "At": NAME_LIFE + day * 86_400.0}));
+    let left = state(&game(""), &record(json!({"_Received": names}), json!(prunes)));
+    assert_eq!(left["_Received"], json!({"o:8": 8 * 86_400, "o:9": 9 * 86_400}));
+}
+
+/// Stored text is copied where it is what would be written, and only there.
+#[test]
+fn a_wide_book_is_compacted_to_the_text_and_size_of_its_packed_state() {
+    let long = format!(r#""{}""#, "a".repeat(48));
+    let odd = ["1", "0", "-0", "-7", "1.0", "1e3", "2.5", "1234567890123456", " 5", "true", "false", r#""5#a""#]
+        .into_iter()
+        .chain([r#""\u0041""#, r#""\n""#, r#""é\/""#, "\"é\u{7f}\"", r#""""#, r#"",""#, &long, "null"]);
+    let entry = prop_oneof![30 => Just(NOW.to_string()), 30 => Just(format!(r#""{NOW}#print""#)), 1 => select(Vec::from_iter(odd.map(String::from)))];
+    let folders = folders(&game(""));
+    proptest!(seeded(60), |(entries in vec(entry, 250..400), has_ops in any::<bool>())| {
+        let fields = entries.iter().enumerate().map(|(at, entry)| format!(r#""o:{at}":{entry}"#));
+        let book = format!("{{{}}}", Vec::from_iter(fields).join(","));
+        let ops = ["b", "a"].map(|name| json!({"Id": name, "Kind": "Pass", "Once": name, "OnceAt": NOW}));
+        let ops = json!(ops[..2 * usize::from(has_ops)]);
+        let text = format!(r#"{{"Snapshot":{{"_Received":{book},"_Held":{book}}},"Ops":{ops}}}"#);
+        for folder in &folders {
+            let (state, compaction) = (folder.fold(&text)?.state()?, folder.compact(&text, Guards::On)??);
+            prop_assert_eq!(compaction.snapshot_bytes, state.view().size());
+            let snapshot = format!(r#""Snapshot":{},"Ops""#, state.to_json()?);
+            prop_assert!(compaction.text.contains(&snapshot), "{} lacks {}", compaction.text, snapshot);
+        }
+    });
 }
 
 #[test]

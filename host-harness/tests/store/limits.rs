@@ -232,3 +232,15 @@ fn the_sweep_follows_256_keys_and_gives_one_up_after_five_passes() {
     });
     assert_eq!(visits, [256, 256, 256, 256, 256, 0]);
 }
+
+#[test]
+fn a_wide_snapshot_is_written_back_whole_in_its_shortest_form() {
+    let fields = |odd: [&str; 3]| {
+        let field = |at: usize| format!(r#""k{at}":{}"#, if at % 50 == 49 { odd[at % 3] } else { "7" });
+        format!(r#"{{"Gold":1,"Wide":{{{}}}}}"#, Vec::from_iter((0..600).map(field)).join(","))
+    };
+    let world = World::new();
+    world.seed_state("a", &fields([" 7", "1e1", r#""\u0041""#]));
+    world.ok(world.store().edit("a", "Add", amount(1)));
+    assert!(world.text("a").unwrap().contains(&fields(["7", "10", r#""A""#])));
+}

@@ -1,43 +1,12 @@
 //! A book as it was stored. It never changes, and an index that it did not come with is built when first needed.
 
 use alloc::rc::Rc;
-use alloc::vec::Vec;
 use core::cell::{OnceCell, RefCell};
-use core::cmp::Ordering;
 
+use super::BookField;
 use super::mirror::Mirror;
-use super::{BookField, Booking, NameEntry};
-use crate::value::{Indexes, KeyIndex, Packed, TableView, View, field_bytes};
-
-/// The time after which an entry is due to go. It is never NaN.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Deadline(pub f64);
-
-impl Deadline {
-    #[inline]
-    pub fn of(field: BookField, key: View<'_>, entry: View<'_>) -> Option<Self> {
-        let time = match field {
-            BookField::Received => NameEntry(entry).time(),
-            BookField::Held => None,
-            BookField::Booked => Booking::read(key, entry).filter(|booking| !booking.handing)?.lapses_at(),
-        };
-        time.filter(|time| !time.is_nan()).map(Self)
-    }
-}
-
-impl Eq for Deadline {}
-
-impl Ord for Deadline {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.total_cmp(&other.0)
-    }
-}
-
-impl PartialOrd for Deadline {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
+use super::schedule::Schedule;
+use crate::value::{KeyIndex, Packed, TableView, View, WideTable, WideTables, field_bytes};
 
 /// What some entries add to a book's size. Signed, so that it can also be a difference.
 #[derive(Clone, Copy, Default)]
@@ -58,30 +27,11 @@ impl Tally {
     }
 }
 
-/// Offsets of entries, sorted by deadline only as far as they have been asked for. Few are ever due.
-struct Schedule {
-    entries: Vec<(Deadline, u32)>,
-    sorted: usize,
-}
-
-impl Schedule {
-    fn at(&mut self, rank: usize) -> Option<(Deadline, u32)> {
-        const SORTED_MIN: usize = 256;
-        if (self.sorted..self.entries.len()).contains(&rank) {
-            let end = (rank * 4).max(SORTED_MIN).min(self.entries.len());
-            let (sooner, ..) = self.entries[self.sorted..].select_nth_unstable(end - self.sorted - 1);
-            sooner.sort_unstable();
-            self.sorted = end;
-        }
-        self.entries.get(rank).copied()
-    }
-}
-
 pub struct Base {
     /// The stored value. A table has all its entries as fields.
     pub value: Packed,
-    by_key: OnceCell<Rc<KeyIndex>>,
-    by_deadline: OnceCell<RefCell<Schedule>>,
+    wide: OnceCell<Rc<WideTable>>,
+    schedule: RefCell<Schedule>,
     tally: OnceCell<Tally>,
     pub mirror: RefCell<Option<Mirror>>,
 }
@@ -90,8 +40,8 @@ impl Base {
     pub fn new(value: Packed) -> Self {
         let table = value.as_table();
         let value = if table.list_len() > 0 { Packed::table([], table.entries()) } else { value };
-        let (by_key, by_deadline, tally, mirror) = Default::default();
-        Self { value, by_key, by_deadline, tally, mirror }
+        let (wide, schedule, tally, mirror) = Default::default();
+        Self { value, wide, schedule, tally, mirror }
     }
 
     #[inline]
@@ -99,13 +49,18 @@ impl Base {
         self.value.as_table()
     }
 
-    pub fn take_index(&self, indexes: &Indexes) {
-        indexes.of(self.table()).into_iter().for_each(|index| _ = self.by_key.set(index.clone()));
+    pub fn learn_from(&self, wide_tables: &WideTables) {
+        wide_tables.of(self.table()).into_iter().for_each(|wide| _ = self.wide.set(wide.clone()));
+    }
+
+    #[inline]
+    fn wide(&self) -> &WideTable {
+        self.wide.get_or_init(|| WideTable::of(self.table()).into())
     }
 
     #[inline]
     fn index(&self) -> &KeyIndex {
-        self.by_key.get_or_init(|| KeyIndex::of(self.table()).into())
+        &self.wide().index
     }
 
     #[inline]
@@ -123,23 +78,21 @@ impl Base {
         self.index().find(self.table(), self.hash(key), key)
     }
 
-    /// The deadline and key of the entry that has `rank` others due before it.
-    pub fn by_deadline(&self, field: BookField, rank: usize) -> Option<(Deadline, View<'_>)> {
-        let schedule = self.by_deadline.get_or_init(|| {
-            let mut entries = Vec::with_capacity(self.table().field_count());
-            for (offset, key, entry) in self.table().located_fields() {
-                entries.extend(Deadline::of(field, key, entry).map(|deadline| (deadline, offset)));
-            }
-            Schedule { entries, sorted: 0 }.into()
-        });
-        let (deadline, offset) = schedule.borrow_mut().at(rank)?;
-        Some((deadline, self.table().field_at(offset).0))
+    /// The key of the entry that has `rank` others due before it, if its deadline is before `time`.
+    pub fn due(&self, field: BookField, rank: usize, time: f64) -> Option<View<'_>> {
+        let offset = self.schedule.borrow_mut().due(field, self.table(), rank, time)?;
+        Some(self.table().field_at(offset).0)
     }
 
     pub fn tally(&self) -> Tally {
         *self.tally.get_or_init(|| {
-            let mut tally = Tally::default();
-            self.table().fields().for_each(|(key, entry)| tally.count(1, key, entry));
+            let (table, mut tally) = (self.table(), Tally::default());
+            for stretch in self.wide().stretches(table) {
+                match stretch.known_bytes() {
+                    Some(bytes) => tally.bytes += i64::from(bytes),
+                    None => table.fields_in(stretch.fields).for_each(|(_, key, entry)| tally.count(1, key, entry)),
+                }
+            }
             tally
         })
     }

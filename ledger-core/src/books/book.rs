@@ -6,9 +6,10 @@ use alloc::vec::Vec;
 use rpds::RedBlackTreeSet;
 
 use super::BookField;
-use super::base::{Base, Deadline, Tally};
+use super::base::{Base, Tally};
 use super::changes::{Change, Changes, Place};
-use crate::value::{Measure, Packed, View, Writer, table_bytes};
+use super::schedule::Deadline;
+use crate::value::{JsonWriter, Measure, Packed, View, Writer, table_bytes};
 
 /// One of a state's books. It is usually a table, but a record may hold anything in its place.
 #[derive(Clone)]
@@ -64,12 +65,9 @@ impl Contents {
         offsets
     }
 
-    /// The entries that were set, by key.
+    /// The entries that were set, in that order.
     fn changed(&self) -> impl Iterator<Item = (View<'_>, View<'_>)> {
-        let mut entries: Vec<_> =
-            self.changes.iter().filter_map(|Change { key, entry }| Some((key, entry.as_ref()?))).collect();
-        entries.sort_unstable_by_key(|(key, _)| *key);
-        entries.into_iter().map(|(key, entry)| (key.view(), entry.view()))
+        self.changes.by_age().filter_map(|Change { key, entry }| Some((key.view(), entry.as_ref()?.view())))
     }
 
     fn changes_due_before(&mut self, field: BookField, time: f64) -> impl Iterator<Item = Packed> {
@@ -121,7 +119,7 @@ impl Book {
         self.contents.as_ref().map_or(View::Nil, |contents| contents.find(key).0)
     }
 
-    /// Every key and entry: those left as stored in their order, then the others by key.
+    /// Every key and entry: those left as stored in their order, then the others in the order they were set.
     pub fn entries(&self) -> impl Iterator<Item = (View<'_>, View<'_>)> {
         let kept = self.contents.iter().flat_map(|contents| {
             let mut overridden = contents.overridden().into_iter().peekable();
@@ -169,8 +167,7 @@ impl Book {
         let Some(contents) = self.contents.as_mut().map(Rc::make_mut) else { return Vec::new() };
         let mut due = Vec::new();
         let base = contents.base.clone();
-        let soonest_first = (contents.passed..).map_while(|rank| base.by_deadline(self.field, rank));
-        for (_, key) in soonest_first.take_while(|(deadline, _)| deadline.0 < time) {
+        for key in (contents.passed..).map_while(|rank| base.due(self.field, rank, time)) {
             if !contents.is_changed(key) {
                 due.push(key.into());
             } else if due.is_empty() {
@@ -200,6 +197,17 @@ impl Book {
         }
         writer.close_table(table, 0, contents.len);
         writer.finish()
+    }
+
+    /// Adds the JSON of the field's value, without a copy of a table being packed for it.
+    pub(crate) fn write(&self, json: &mut JsonWriter<'_>) -> serde_json::Result<()> {
+        let Some(contents) = self.contents.as_ref().filter(|_| !self.entries_are_a_list()) else {
+            return json.value(self.pack().view());
+        };
+        json.object(|json| {
+            json.fields_except(contents.base.table(), &contents.overridden())?;
+            contents.changed().try_for_each(|(key, entry)| json.field(key, |json| json.value(entry)))
+        })
     }
 
     fn entries_are_a_list(&self) -> bool {

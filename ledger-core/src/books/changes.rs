@@ -1,5 +1,7 @@
 //! The entries of a book that differ from what was stored, in a map that states share.
 
+use alloc::vec::Vec;
+
 use archery::RcK;
 use hashbrown::DefaultHashBuilder;
 use rpds::{HashTrieMap, List};
@@ -66,6 +68,13 @@ impl Changes {
     /// How many keys have changed.
     pub fn len(&self) -> usize {
         self.latest.size()
+    }
+
+    /// The last change to each key, oldest first.
+    pub fn by_age(&self) -> impl Iterator<Item = &Change> {
+        let mut trails: Vec<_> = self.latest.values().map(|trail| (trail.len(), trail)).collect();
+        trails.sort_unstable_by_key(|(age, _)| *age);
+        trails.into_iter().filter_map(|(_, trail)| trail.first())
     }
 
     /// The last change to each key, in no particular order.

@@ -10,10 +10,11 @@ mod changes;
 mod holds;
 mod mirror;
 mod names;
+mod schedule;
 
 use core::ops::{Index, IndexMut};
 
-use crate::value::Indexes;
+use crate::value::WideTables;
 pub use crate::world::reducer::BookField;
 pub use book::Book;
 pub use bookings::Booking;
@@ -32,9 +33,14 @@ impl Default for Books {
 }
 
 impl Books {
-    /// Spares the books building any index that is among `indexes`.
-    pub(crate) fn take_indexes(&self, indexes: &Indexes) {
-        self.0.iter().flat_map(|book| &book.contents).for_each(|contents| contents.base.take_index(indexes));
+    /// Spares the books building any index, or taking any measure, that `wide_tables` has.
+    pub(crate) fn learn_from(&self, wide_tables: &WideTables) {
+        self.0.iter().flat_map(|book| &book.contents).for_each(|contents| contents.base.learn_from(wide_tables));
+    }
+
+    /// The fields that the state has.
+    pub(crate) fn present(&self) -> impl Iterator<Item = BookField> {
+        BookField::ALL.into_iter().filter(|field| self[*field].contents.is_some())
     }
 
     /// Whether the state has none of the three fields.

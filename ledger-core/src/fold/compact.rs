@@ -9,7 +9,7 @@ use super::{Folded, Game, Refusal, State, Verdict};
 use crate::Error;
 use crate::books::{BadName, BookField, Tag};
 use crate::record::{BuiltIn, Oddity, Op, Record};
-use crate::value::{Unstorable, View};
+use crate::value::{JsonWriter, Packed, Unstorable, View};
 
 /// Whether a compaction may lose what Ledger 4.0.6 would lose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,13 +111,12 @@ impl Game {
         if let (1, Some(oldest)) = (folded.verdicts.len(), &held_back) {
             return Ok(Err(Obstacle::Blocked(oldest.clone())));
         }
-        let snapshot = folded.state.pack().await?;
+        let own = folded.state.pack_own().await?;
         // A writer has measured its state already, and need not look at all of it again.
-        let bytes = if known.is_some() { folded.state.measure().await? } else { snapshot.view().measure() };
-        let snapshot = Some(snapshot);
-        let compacted =
-            Record { snapshot, version: Some(version), floor: Some(floor), erased: record.erased, ..Record::default() };
-        Ok(bytes.map_err(Obstacle::Unstorable).and_then(|bytes| finish(record, compacted, bytes, &folded, held_back)))
+        let bytes = if known.is_some() { folded.state.measure().await? } else { folded.state.measure_whole(&own) };
+        let compacted = Record { version: Some(version), floor: Some(floor), ..Record::default() };
+        let bytes = bytes.map_err(Obstacle::Unstorable);
+        Ok(bytes.and_then(|bytes| finish(record, compacted, (&own, bytes), &folded, held_back)))
     }
 
     /// The new `Version` and `Floor`, unless the record must be left whatever its ops do.
@@ -157,23 +156,28 @@ impl Game {
     }
 }
 
-/// Gives `compacted`, which has its snapshot, the rest of the log and the ids of the ops absorbed.
+/// Writes `compacted` with the rest of the log, the ids of the ops absorbed, and the state whose `own` fields are given.
 fn finish(
     old: &Record,
     mut compacted: Record,
-    snapshot_bytes: u64,
+    (own, snapshot_bytes): (&Packed, u64),
     folded: &Folded,
     held_back: Option<HeldBack>,
 ) -> Result<Compaction, Obstacle> {
     let absorbed = folded.verdicts.len() - usize::from(held_back.is_some());
-    let mut ops = old.ops.iter().enumerate().map(|(position, op)| folded.op_as_left(position, op));
-    let ids: Vec<_> = ops.by_ref().take(absorbed).map(|op| op.view().get("Id")).collect();
+    let mut ids: Vec<_> = old.ops[..absorbed].iter().map(Op::id_value).collect();
+    for (position, as_left) in folded.edited_ops.iter().filter(|(position, _)| *position < absorbed) {
+        ids[*position] = as_left.view().get("Id");
+    }
     if ids.iter().any(|id| id.is_nil()) {
         return Err(Obstacle::BrokenOp);
     }
-    compacted.bytes = Some(snapshot_bytes as f64);
+    (compacted.bytes, compacted.erased) = (Some(snapshot_bytes as f64), old.erased);
+    compacted.wide_tables = old.wide_tables.clone();
     compacted.seen = old.seen.after(&ids).ok_or(Obstacle::BrokenOp)?;
+    let ops = old.ops.iter().enumerate().skip(absorbed).map(|(position, op)| folded.op_as_left(position, op));
     compacted.ops = ops.map(|op| Op::new(op.clone())).collect::<Option<_>>().ok_or(Obstacle::BrokenOp)?;
-    let text = compacted.to_json().map_err(|_| Obstacle::BrokenOp)?;
+    let snapshot = |json: &mut JsonWriter<'_>| folded.state.write(own, json);
+    let text = compacted.write(snapshot_bytes as usize, Some(snapshot)).map_err(|_| Obstacle::BrokenOp)?;
     Ok(Compaction { text, snapshot_bytes, absorbed: absorbed as u32, held_back })
 }

@@ -7,19 +7,25 @@ use crate::value::{Packed, View};
 
 /// The name that an applied op is recorded under.
 pub struct Naming<'a> {
+    tag: Tag,
     key: Packed,
     time: View<'a>,
     fingerprint: View<'a>,
 }
 
 impl<'a> Naming<'a> {
+    #[inline(always)]
+    fn new(tag: Tag, name: View<'_>, time: View<'a>, fingerprint: View<'a>) -> Result<Self, BadName> {
+        Ok(Self { tag, key: tag.key(name)?, time, fingerprint })
+    }
+
     pub fn of(op: View<'a>) -> Result<Option<Self>, BadName> {
         let [sticky, tx_at, terms, once, once_at] = op.get_all(["TxSticky", "TxAt", "TxTerms", "Once", "OnceAt"]);
-        Ok(match (sticky, once) {
-            (View::String(_), _) => Some(Self { key: Tag::Transaction.key(sticky)?, time: tx_at, fingerprint: terms }),
-            (_, View::String(_)) => Some(Self { key: Tag::Once.key(once)?, time: once_at, fingerprint: View::Nil }),
-            _ => None,
-        })
+        match (sticky, once) {
+            (View::String(_), _) => Self::new(Tag::Transaction, sticky, tx_at, terms).map(Some),
+            (_, View::String(_)) => Self::new(Tag::Once, once, once_at, View::Nil).map(Some),
+            _ => Ok(None),
+        }
     }
 
     /// As [`of`](Self::of), and quicker for an op with no name.
@@ -31,7 +37,7 @@ impl<'a> Naming<'a> {
     /// The name of the transfer that `op` delivers.
     pub fn of_delivery(op: View<'a>) -> Result<Self, BadName> {
         let [id, time, fingerprint] = op.get_all(["Tid", "At", "Print"]);
-        Ok(Self { key: Tag::Delivered.key(id)?, time, fingerprint })
+        Self::new(Tag::Delivered, id, time, fingerprint)
     }
 
     pub fn is_known(&self, books: &Books) -> bool {
@@ -41,6 +47,17 @@ impl<'a> Naming<'a> {
     pub fn record(self, books: &mut Books) {
         books.record_name(self.key, self.time, self.fingerprint);
     }
+}
+
+/// The name of `op`, unless it is bad or a known `Once`.
+#[inline]
+pub fn new_name<'a>(books: &Books, op: &'a Op) -> Ruling<Option<Naming<'a>>> {
+    let Some(naming) = Naming::of_op(op)? else { return Ok(None) };
+    match naming.tag {
+        Tag::Once => require(!naming.is_known(books), || Refusal::NameKnown)?,
+        _ => refuse_known_once(books, op)?,
+    }
+    Ok(Some(naming))
 }
 
 /// A `TxSticky` is not checked in this way: writers look for it before they park a leg.

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::naming::{Naming, refuse_known_once};
+use super::naming::{Naming, new_name};
 use super::transfer_rules::Delivery;
 use crate::books::{BadName, BookField, Books, Loan};
 use crate::record::{BuiltIn, Op};
@@ -62,7 +62,12 @@ impl<'a> Plan<'a> {
         let (ops, balance, mut last) = (self.ops, self.balance, 0);
         let Ok(mut naming) = Naming::of_op(&ops[0]) else { return last };
         for (next, op) in ops.iter().enumerate().skip(1).filter(|(_, op)| !is_plain_delivery(op, balance)) {
-            let pause = if naming.is_some() || next > last + 1 {
+            let needs_pause = naming.is_some() || next > last + 1;
+            if !needs_pause && !op.is_named() {
+                last = next;
+                continue;
+            }
+            let pause = if needs_pause {
                 let Some(pause) = takes_sequels.then(|| self.pause(books, naming, last + 1, next)).flatten() else {
                     break;
                 };
@@ -70,8 +75,7 @@ impl<'a> Plan<'a> {
             } else {
                 None
             };
-            let is_new = refuse_known_once(self.ahead.as_ref().unwrap_or(books), op).is_ok();
-            let (true, Ok(named)) = (is_new, Naming::of_op(op)) else {
+            let Ok(named) = new_name(self.ahead.as_ref().unwrap_or(books), op) else {
                 // A pause with no op after it would patch the mirror for nothing.
                 self.ahead.take_if(|_| pause.is_some());
                 break;

@@ -25,7 +25,7 @@ impl Game {
                 self.revive(snapshot, version, false).await?
             }
         });
-        folded.state.books.take_indexes(&record.indexes);
+        folded.state.books.learn_from(&record.wide_tables);
         if let Some(snapshot) = record.snapshot.as_ref().filter(|_| self.migrates(record.version.unwrap_or(0.0))) {
             let lost_an_entry = |field: &BookField| {
                 let stored = snapshot.view().get(field.name()).as_table().unwrap_or(TableView::EMPTY);

@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use super::descent::Descent;
 use crate::Error;
 use crate::books::{Book, BookField, Books};
-use crate::value::{Flaw, Measure, Packed, Unstorable, View, Writer, measure_outline};
+use crate::value::{Flaw, JsonWriter, Measure, Packed, Unstorable, View, Writer, measure_outline};
 use crate::world::reducer::{Form, Order, Question, Slot};
 use crate::world::slots::Handle;
 
@@ -157,8 +157,7 @@ impl State {
 
     /// The game's fields, joined with the books in the form that `pack` gives.
     fn join(&self, game: Packed, pack: impl Fn(BookField) -> Packed) -> Packed {
-        let present = BookField::ALL.into_iter().filter(|field| !self.books[*field].shape().is_nil());
-        let books: Vec<_> = present.map(|field| (View::from(field.name()), pack(field))).collect();
+        let books: Vec<_> = self.books.present().map(|field| (View::from(field.name()), pack(field))).collect();
         let (View::Table(table), false) = (game.view(), books.is_empty()) else { return game };
         let parts = books.iter().map(|(_, book)| book).chain([&game]);
         let mut writer = Writer::with_capacity(parts.map(|part| part.as_bytes().len() + 16).sum());
@@ -168,8 +167,35 @@ impl State {
 
     /// A copy of the whole state. It may not be storable.
     pub async fn pack(&self) -> Result<Packed, Error> {
-        let game = Self::export(&self.patched_root(Vec::new()), Form::Whole).await?;
-        Ok(self.join(game, |field| self.books[field].pack()))
+        Ok(self.with_books(self.pack_own().await?))
+    }
+
+    /// A copy of the game's own fields.
+    pub(super) async fn pack_own(&self) -> Result<Packed, Error> {
+        Self::export(&self.patched_root(Vec::new()), Form::Whole).await
+    }
+
+    fn with_books(&self, own: Packed) -> Packed {
+        self.join(own, |field| self.books[field].pack())
+    }
+
+    /// The size of the state that has these `own` fields, if it can be stored.
+    pub(super) fn measure_whole(&self, own: &Packed) -> Result<u64, Unstorable> {
+        let size = own.view().full_measure().and_then(|measure| self.add_books(measure, own.as_table().list_len() > 0));
+        // Only a walk of the whole finds the first flaw.
+        size.or_else(|_| self.with_books(own.clone()).view().measure())
+    }
+
+    /// Adds the JSON of the state that has these `own` fields, and can be stored.
+    pub(super) fn write(&self, own: &Packed, json: &mut JsonWriter<'_>) -> serde_json::Result<()> {
+        if self.books.are_absent() {
+            return json.value(own.view());
+        }
+        json.object(|json| {
+            json.fields_except(own.as_table(), &[])?;
+            let mut books = self.books.present();
+            books.try_for_each(|field| json.field(field.name().into(), |json| self.books[field].write(json)))
+        })
     }
 
     /// The state's exact size, if it can be stored. Only tables that were not measured before are looked at.
@@ -193,16 +219,21 @@ impl State {
 
     fn measure_from(&self, root: &Handle, number: u32, outline: Packed) -> Result<Size, Unstorable> {
         let game = measure_outline(outline.view())?;
-        let mut whole = game.measure;
-        if !self.books.are_absent() {
-            if game.is_list {
-                return Err(Unstorable { path: Vec::new(), flaw: Flaw::MixedKeys });
-            }
-            let books = self.join(View::EMPTY_TABLE.into(), |field| self.books[field].outline());
-            whole = whole.edited(Measure::default(), measure_outline(books.view())?.measure);
-        }
+        let bytes = self.add_books(game.measure, game.is_list)?;
         root.remember(number, game.tokens);
-        Ok(Size { bytes: whole.bytes, token: (!game.is_list).then(|| game.measure.token()) })
+        Ok(Size { bytes, token: (!game.is_list).then(|| game.measure.token()) })
+    }
+
+    /// The size of the state whose own fields have this measure.
+    fn add_books(&self, own: Measure, is_list: bool) -> Result<u64, Unstorable> {
+        if self.books.are_absent() {
+            return Ok(own.bytes);
+        }
+        if is_list {
+            return Err(Unstorable { path: Vec::new(), flaw: Flaw::MixedKeys });
+        }
+        let books = self.join(View::EMPTY_TABLE.into(), |field| self.books[field].outline());
+        Ok(own.edited(Measure::default(), measure_outline(books.view())?.measure).bytes)
     }
 
     /// This state, cut down to the parts that may differ in `other`, a state of the same game.

@@ -64,7 +64,7 @@ impl Registry {
                 Answer::Done
             }
             Call::Compact { game, record, guards } => {
-                Answer::Compacted(self.game(game)?.compact(&parse(record)?, guards).await?)
+                Answer::Compacted(self.game(game)?.compact(&Record::parse_to_rewrite(record)?, guards).await?)
             }
             Call::Explain { game, record } => {
                 Answer::Explained(Box::new(self.game(game)?.explain(&parse(record)?).await?))

@@ -213,7 +213,7 @@ impl Draft {
                 Ok(compaction) => compaction,
                 Err(obstacle) => return Ok(Err(obstacle)),
             };
-            let compacted = Self::new(&self.store, Record::parse(&compaction.text)?, self.now).await?;
+            let compacted = Self::new(&self.store, Record::parse_to_rewrite(compaction.text)?, self.now).await?;
             (self.record, self.outlook, self.verdicts) = (compacted.record, compacted.outlook, compacted.verdicts);
             self.changed = true;
             Ok::<_, Stop>(Ok(()))

@@ -42,7 +42,8 @@ impl Work {
     /// Begins an attempt. The witness is of the record before anything is added to it.
     pub fn open<'a>(&'a self, access: &'a mut Access) -> Pending<'a, Step<(Draft, Witness)>> {
         Box::pin(async {
-            let mut record = parse(access.read().await?.as_ref())?;
+            let text = access.read().await?.map(|entry| entry.text);
+            let mut record = text.map(Record::parse_to_rewrite).transpose()?.unwrap_or_default();
             record.require_understood()?;
             let settled = self.settle(access.key(), &mut record).await;
             let mut draft = Draft::new(&self.store, record, self.server().now().await?).await?;

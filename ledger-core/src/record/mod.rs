@@ -9,7 +9,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use crate::limits::{COMPACT_BYTES, COMPACT_OPS_MAX, COMPACT_OPS_MIN, COMPACT_SHARE};
-use crate::value::{Flaw, Indexes, JsonWriter, Packed, Unstorable, View, table_bytes};
+use crate::value::{Flaw, JsonWriter, Packed, Unstorable, View, WideTables, table_bytes};
 pub use op::{BuiltIn, Op};
 pub use read::Oddity;
 pub use seen::Seen;
@@ -43,8 +43,8 @@ pub struct Record {
     pub erased: Option<f64>,
     /// What we do not understand in it. Such a record folds as it does in the game, but must not be written.
     pub oddities: Vec<Oddity>,
-    /// What a fold need not index again. They count only for the snapshot that was read.
-    pub indexes: Indexes,
+    /// What need not be indexed, measured or written again. It counts only for the snapshot that was read.
+    pub wide_tables: WideTables,
 }
 
 impl Record {
@@ -57,7 +57,7 @@ impl Record {
     pub fn find(&self, id: &str) -> Option<(usize, &Op)> {
         // Backwards, since the ids of one server start alike.
         let is_it = |found: &[u8]| found.iter().rev().copied().eq(id.bytes().rev());
-        self.ops.iter().enumerate().find(|(_, op)| op.get("Id").as_bytes().is_some_and(is_it))
+        self.ops.iter().enumerate().find(|(_, op)| op.id_value().as_bytes().is_some_and(is_it))
     }
 
     /// The size of the log as an array.
@@ -78,24 +78,36 @@ impl Record {
     /// The text to store.
     pub fn to_json(&self) -> Result<String, Unstorable> {
         let flaw = |error| Flaw::Foreign(alloc::format!("an op or a snapshot with {error}"));
-        self.write().map_err(|error| Unstorable { path: Vec::new(), flaw: flaw(error) })
+        let snapshot = self.snapshot.as_ref();
+        let write = snapshot.map(|snapshot| |json: &mut JsonWriter<'_>| json.value(snapshot.view()));
+        let text = self.write(snapshot.map_or(0, |snapshot| snapshot.as_bytes().len()), write);
+        text.map_err(|error| Unstorable { path: Vec::new(), flaw: flaw(error) })
     }
 
-    fn write(&self) -> serde_json::Result<String> {
+    /// The text to store, with what `snapshot` writes, which is about `snapshot_bytes` long, in place of its own.
+    pub(crate) fn write(
+        &self,
+        snapshot_bytes: usize,
+        snapshot: Option<impl FnOnce(&mut JsonWriter<'_>) -> serde_json::Result<()>>,
+    ) -> serde_json::Result<String> {
         let optional = [
-            (r#"{"Envelope":"#, ENVELOPE.into()),
+            (r#"{"Envelope":"#, View::from(ENVELOPE)),
             (r#","Version":"#, self.version.into()),
             (r#","Floor":"#, self.floor.into()),
             (r#","Erased":"#, self.erased.into()),
             (r#","Bytes":"#, self.bytes.into()),
-            (r#","Snapshot":"#, View::from(self.snapshot.as_ref().map(Packed::view))),
         ];
         // Text is seldom longer than the packed value.
-        let packed = self.snapshot.iter().chain(self.ops.iter().map(Op::fields)).map(|part| part.as_bytes().len());
-        let mut json = JsonWriter::with_capacity(packed.sum::<usize>() + self.seen.json().len() + 128);
+        let op_bytes: usize = self.ops.iter().map(|op| op.fields().as_bytes().len()).sum();
+        let json = JsonWriter::with_capacity(snapshot_bytes + op_bytes + self.seen.json().len() + 256);
+        let mut json = json.copying(&self.wide_tables);
         for (name, value) in optional.into_iter().filter(|(_, value)| !value.is_nil()) {
             json.raw(name);
             json.value(value)?;
+        }
+        if let Some(write) = snapshot {
+            json.raw(r#","Snapshot":"#);
+            write(&mut json)?;
         }
         json.raw(r#","Ops":"#);
         json.list(self.ops.iter().map(Op::view))?;

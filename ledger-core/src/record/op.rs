@@ -78,6 +78,8 @@ impl BuiltIn {
 pub struct Op {
     fields: Packed,
     size: OnceCell<u64>,
+    /// The offset of the field `Id`.
+    id_at: u32,
     built_in: Option<BuiltIn>,
     reserved: bool,
     parked: bool,
@@ -86,14 +88,23 @@ pub struct Op {
 
 impl Op {
     /// The op, if `fields` is a well-formed one.
+    #[inline]
     pub fn new(fields: Packed) -> Option<Self> {
-        let [id, kind, tx, once, sticky] = fields.view().get_all(["Id", "Kind", "Tx", "Once", "TxSticky"]);
-        let (_, kind) = (id.as_bytes()?, kind.as_bytes()?);
-        let parked = tx.as_bytes().is_some();
+        let (mut id_at, mut kind, mut parked, mut named) = (None, None, false, false);
+        for (offset, key, value) in fields.as_table().located_fields() {
+            match (key.as_bytes(), value.as_bytes()) {
+                (Some(b"Id"), Some(_)) => id_at = Some(offset),
+                (Some(b"Kind"), text) => kind = text,
+                (Some(b"Tx"), Some(_)) => parked = true,
+                (Some(b"Tx"), None) if !value.is_nil() => return None,
+                (Some(b"Once" | b"TxSticky"), Some(_)) => named = true,
+                _ => {}
+            }
+        }
+        let (id_at, kind) = (id_at?, kind?);
         let reserved = Self::is_reserved_kind(kind);
         let built_in = if reserved { BuiltIn::named(kind) } else { None };
-        let named = once.as_bytes().or(sticky.as_bytes()).is_some();
-        (parked || tx.is_nil()).then_some(Self { fields, size: OnceCell::new(), built_in, reserved, parked, named })
+        Some(Self { fields, size: OnceCell::new(), id_at, built_in, reserved, parked, named })
     }
 
     /// Whether `kind` is one that only Ledger may write.
@@ -103,7 +114,13 @@ impl Op {
 
     /// Its `Id`.
     pub fn id(&self) -> &str {
-        self.get("Id").as_str().unwrap_or_default()
+        self.id_value().as_str().unwrap_or_default()
+    }
+
+    /// Its `Id`, which may not be UTF-8.
+    #[inline]
+    pub(crate) fn id_value(&self) -> View<'_> {
+        self.fields.as_table().field_at(self.id_at).1
     }
 
     /// Its `Kind`.

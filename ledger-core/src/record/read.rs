@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Op, Record, Seen, other_versions};
 use crate::Error;
-use crate::value::{Indexes, Packed, Parsed, Skipped, View};
+use crate::value::{Packed, Parsed, Skipped, View, WideTables};
 
 const FIELDS: [&str; 7] = ["Envelope", "Snapshot", "Ops", "Version", "Floor", "Bytes", "Erased"];
 
@@ -34,17 +34,25 @@ impl Record {
     /// DIFFERS: Ledger 4.0.6 reads any value it does not know as an empty record, and later writes over it. Here a
     /// foreign value is [`Error::NotARecord`], and one from a later Ledger is [`Error::Behind`].
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let Parsed { value: stored, skipped: seen, indexes } = Packed::from_json_skipping(text, Some(Seen::UNREAD))?;
+        let Parsed { value: stored, skipped: seen, wide_tables } =
+            Packed::from_json_skipping(text, Some(Seen::UNREAD))?;
         let seen = seen.filter(|seen| seen.text != "null");
-        let mut record = Self::clean(&stored, indexes, seen.is_some())?;
+        let mut record = Self::clean(&stored, wide_tables, seen.is_some())?;
         if let Some(seen) = seen {
             record.read_seen(seen)?;
         }
         Ok(record)
     }
 
+    /// As [`parse`](Self::parse), for a record that will be written again, which is quicker with its `text` at hand.
+    pub(crate) fn parse_to_rewrite(text: String) -> Result<Self, Error> {
+        let mut record = Self::parse(&text)?;
+        record.wide_tables.keep_text(text);
+        Ok(record)
+    }
+
     /// All but the `Seen`, which has been taken out of `stored`.
-    fn clean(stored: &Packed, indexes: Indexes, had_seen: bool) -> Result<Self, Error> {
+    fn clean(stored: &Packed, wide_tables: WideTables, had_seen: bool) -> Result<Self, Error> {
         let View::Table(table) = stored.view() else {
             return Err(Error::NotARecord(format!("it is {}", stored.view().describe())));
         };
@@ -67,7 +75,7 @@ impl Record {
             bytes: bytes.as_number().filter(|bytes| *bytes >= 0.0),
             erased: erased.as_number(),
             oddities: unknown.map(|key| Oddity::UnknownField(key.path_step())).collect(),
-            indexes,
+            wide_tables,
             ..Self::default()
         };
         record.check_snapshot(snapshot);
@@ -81,7 +89,7 @@ impl Record {
             self.oddities.push(Oddity::WrongType("Snapshot".into()));
         }
         let names = snapshot.get("_Received").as_table();
-        if names.is_some_and(|names| self.indexes.holds_a_table(names)) {
+        if names.is_some_and(|names| self.wide_tables.holds_a_table(names)) {
             self.oddities.push(Oddity::TableInNames);
         }
     }
@@ -94,6 +102,7 @@ impl Record {
         array.as_table().into_iter().flat_map(|table| table.list().chain(table.fields().map(|(_, value)| value)))
     }
 
+    #[inline(never)]
     fn read_ops(&mut self, stored: &Packed, ops: View<'_>) {
         self.ops.reserve(ops.as_table().map_or(0, |ops| ops.list_len()) + 1);
         for (position, item) in (1..).zip(self.items("Ops", ops)) {

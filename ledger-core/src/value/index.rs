@@ -1,12 +1,10 @@
 //! Finds a field of a wide table without going through the others.
 
-use alloc::rc::Rc;
-use alloc::vec::Vec;
 use core::hash::{BuildHasher, Hasher};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
-use super::{Packed, TableView, View};
+use super::{TableView, View};
 
 /// Where each key of one table's fields is.
 #[derive(Debug)]
@@ -14,7 +12,7 @@ pub struct KeyIndex {
     hasher: DefaultHashBuilder,
     offsets: HashTable<u32>,
     /// Whether any field's value is a table.
-    holds_a_table: bool,
+    pub(super) holds_a_table: bool,
 }
 
 impl KeyIndex {
@@ -45,23 +43,6 @@ impl KeyIndex {
     #[inline]
     pub fn find(&self, table: TableView<'_>, hash: u64, key: View<'_>) -> Option<u32> {
         self.offsets.find(hash, |&offset| table.field_at(offset).0 == key).copied()
-    }
-}
-
-/// The indexes of the widest tables in some JSON, which reading it built to look for repeated keys. They only save time.
-#[derive(Clone, Debug, Default)]
-pub struct Indexes(pub(super) Vec<(Packed, Rc<KeyIndex>)>);
-
-impl Indexes {
-    /// The index of `table`, if it shares the very bytes that were indexed.
-    pub(crate) fn of(&self, table: TableView<'_>) -> Option<&Rc<KeyIndex>> {
-        let found = self.0.iter().find(|(indexed, _)| core::ptr::eq(indexed.as_bytes(), table.bytes));
-        found.map(|(_, index)| index)
-    }
-
-    /// Whether any value in `table` is a table.
-    pub(crate) fn holds_a_table(&self, table: TableView<'_>) -> bool {
-        self.of(table).map_or_else(|| table.any_value(|value| value.as_table().is_some()), |index| index.holds_a_table)
     }
 }
 

@@ -87,6 +87,7 @@ impl Packed {
     }
 
     /// A part of this value as a value of its own. A table shares these bytes.
+    #[inline]
     pub(crate) fn share(&self, part: View<'_>) -> Self {
         part.as_table().map_or_else(|| part.into(), |table| Self(self.0.slice_ref(table.bytes)))
     }

@@ -85,7 +85,11 @@ impl View<'_> {
     /// assert_eq!(size(r#"{"Bag": [1, null, 3]}"#).unwrap_err().to_string(), "Bag.2 is a gap in an array");
     /// ```
     pub fn measure(self) -> Result<u64, Unstorable> {
-        Walk::default().finish(self).map(|measure| measure.bytes)
+        self.full_measure().map(|measure| measure.bytes)
+    }
+
+    pub(crate) fn full_measure(self) -> Result<Measure, Unstorable> {
+        Walk::default().finish(self)
     }
 }
 

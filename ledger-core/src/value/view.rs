@@ -1,5 +1,7 @@
 //! Reads a packed value in place.
 
+use core::ops::Range;
+
 use super::Edit;
 
 /// The first byte of a packed value. Integers that follow it are little-endian.
@@ -281,7 +283,20 @@ impl<'a> TableView<'a> {
     /// The fields, each after an offset that [`field_at`](Self::field_at) finds it by.
     #[inline]
     pub(crate) fn located_fields(self) -> impl Iterator<Item = (u32, View<'a>, View<'a>)> {
-        LocatedFields { table_bytes: self.bytes.len(), fields: Fields(self.after_list()) }
+        self.fields_in(self.field_offsets())
+    }
+
+    /// From the offset of the first field to the end of the last.
+    #[inline]
+    pub(super) fn field_offsets(self) -> Range<u32> {
+        (self.bytes.len() - self.after_list().len()) as u32..self.bytes.len() as u32
+    }
+
+    /// Those of the [`located_fields`](Self::located_fields) that lie at `offsets`.
+    #[inline]
+    pub(crate) fn fields_in(self, offsets: Range<u32>) -> impl Iterator<Item = (u32, View<'a>, View<'a>)> {
+        let end = offsets.end as usize;
+        LocatedFields { end, fields: Fields(&self.bytes[offsets.start as usize..end]) }
     }
 
     /// As [`located_fields`](Self::located_fields), with only whether each value is a table.
@@ -331,7 +346,7 @@ impl<'a> Iterator for Fields<'a> {
 }
 
 struct LocatedFields<'a> {
-    table_bytes: usize,
+    end: usize,
     fields: Fields<'a>,
 }
 
@@ -340,7 +355,7 @@ impl<'a> Iterator for LocatedFields<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let offset = (self.table_bytes - self.fields.0.len()) as u32;
+        let offset = (self.end - self.fields.0.len()) as u32;
         self.fields.next().map(|(key, value)| (offset, key, value))
     }
 }

@@ -7,6 +7,9 @@ use super::{Edit, Packed, TableView, View};
 
 const SIZED_HEADER_BYTES: usize = 5;
 const SHORT_BYTES_MAX: usize = 32;
+/// The bytes that are copied for a short string whose text goes on. A name with a GUID in it fits.
+pub(super) const WINDOW_BYTES: usize = 48;
+const SHORT_ROOM: usize = SIZED_HEADER_BYTES + WINDOW_BYTES;
 
 /// Builds one [`Packed`] value.
 #[derive(Debug, Default)]
@@ -84,7 +87,7 @@ impl Writer {
     #[inline(always)]
     pub(super) fn string_starting(&mut self, text: &[u8], len: usize) {
         match text.first_chunk() {
-            Some(window) if len <= SHORT_BYTES_MAX => self.short(tag::STRING, len, |room| *room = *window),
+            Some(window) if len <= WINDOW_BYTES => self.short(tag::STRING, len, |room| *room = *window),
             _ => self.long_string(&text[..len]),
         }
     }
@@ -95,16 +98,29 @@ impl Writer {
     }
 
     #[inline(always)]
-    fn short(&mut self, tag: u8, len: usize, fill: impl FnOnce(&mut [u8; SHORT_BYTES_MAX])) {
-        let start = self.position();
-        self.bytes.extend_from_slice(&[0; SIZED_HEADER_BYTES + SHORT_BYTES_MAX]);
-        if let Some((header, room)) = self.bytes[start..].split_first_chunk_mut()
-            && let Some(room) = room.first_chunk_mut()
-        {
-            *header = sized_header(tag, len);
-            fill(room);
-        }
-        self.bytes.truncate(start + SIZED_HEADER_BYTES + len);
+    fn short(&mut self, tag: u8, len: usize, fill: impl FnOnce(&mut [u8; WINDOW_BYTES])) {
+        append_with::<SHORT_ROOM>(&mut self.bytes, SIZED_HEADER_BYTES + len, |room| {
+            let [first, second, third, fourth, fifth, contents @ ..] = room;
+            [*first, *second, *third, *fourth, *fifth] = sized_header(tag, len);
+            fill(contents);
+        });
+    }
+
+    /// Writes the first `len` bytes of `window` as a string, unless that might take an allocation.
+    #[inline(always)]
+    pub(super) fn string_in_place(&mut self, window: &[u8; WINDOW_BYTES], len: usize) -> Option<()> {
+        self.has_room(SHORT_ROOM).then(|| self.short(tag::STRING, len, |room| *room = *window))
+    }
+
+    /// Writes a number or a boolean, unless that might take an allocation.
+    #[inline(always)]
+    pub(super) fn scalar_in_place(&mut self, value: View<'_>) -> Option<()> {
+        self.has_room(NUMBER_BYTES).then(|| self.value(value))
+    }
+
+    #[inline(always)]
+    fn has_room(&self, bytes: usize) -> bool {
+        bytes <= self.bytes.capacity().wrapping_sub(self.bytes.len())
     }
 
     /// Begins a table.
@@ -194,14 +210,20 @@ pub(super) fn append(bytes: &mut Vec<u8>, more: &[u8]) {
     if more.len() > SHORT_BYTES_MAX {
         return bytes.extend_from_slice(more);
     }
+    append_with::<SHORT_BYTES_MAX>(bytes, more.len(), |room| copy_short(more, room));
+}
+
+/// Adds the first `len` bytes of what `fill` writes. Copies of a fixed size need no call.
+#[inline(always)]
+fn append_with<const ROOM: usize>(bytes: &mut Vec<u8>, len: usize, fill: impl FnOnce(&mut [u8; ROOM])) {
     let start = bytes.len();
-    bytes.extend_from_slice(&[0; SHORT_BYTES_MAX]);
-    bytes[start..].first_chunk_mut().into_iter().for_each(|room| copy_short(more, room));
-    bytes.truncate(start + more.len());
+    bytes.extend_from_slice(&[0; ROOM]);
+    bytes[start..].first_chunk_mut().map(fill);
+    bytes.truncate(start + len);
 }
 
 #[inline(always)]
-fn copy_short(from: &[u8], to: &mut [u8; SHORT_BYTES_MAX]) {
+fn copy_short(from: &[u8], to: &mut [u8]) {
     match from.len() {
         16.. => copy_ends::<16>(from, to),
         8.. => copy_ends::<8>(from, to),

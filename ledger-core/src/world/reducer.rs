@@ -55,7 +55,7 @@ pub struct Batch {
     pub question: Question,
 }
 
-/// Work that runs none of the game's code and cannot fail.
+/// Work that runs none of the game's code, and has no answer. A state that cannot be frozen halts the batch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Order {

@@ -1,6 +1,7 @@
 //! Values as Roblox stores them: JSON, with wrapper objects for buffers and for numbers that are not finite.
 
 mod error;
+mod plain;
 mod read;
 mod scalar;
 mod serialize;

@@ -9,9 +9,11 @@ use hifijson::token::Lex as _;
 use hifijson::{Expect, Read, SliceLexer};
 
 use super::error::{Fault, JsonError};
+use super::plain::{self, Progress};
 use super::{scalar, wrapper};
 use crate::limits::{EXPANDED_BYTES_MAX, TEXT_BYTES_MAX, TEXT_NESTING_MAX};
-use crate::value::{Indexes, KeyIndex, Packed, TableView, Writer};
+use crate::value::wide::{EXCERPT_FIELDS, Stretch, WIDE_FIELDS_MIN};
+use crate::value::{Packed, TableView, WideTable, WideTables, Writer};
 
 /// A top-level field to give as text, and leave out of the value.
 #[derive(Clone, Copy)]
@@ -32,7 +34,7 @@ pub struct Skipped<'t> {
 pub struct Parsed<'t> {
     pub value: Packed,
     pub skipped: Option<Skipped<'t>>,
-    pub indexes: Indexes,
+    pub wide_tables: WideTables,
 }
 
 impl Packed {
@@ -48,14 +50,15 @@ impl Packed {
             return Err(JsonError { message, line: 1, column: 1 });
         }
         let (mut lexer, writer) = (SliceLexer::new(text.as_bytes()), Writer::with_capacity(text.len() * 2));
-        let (unescaped, skipped, indexes) = Default::default();
+        let (unescaped, skipped, wide_tables) = Default::default();
         let mut reading =
-            Reading { text, writer, unescaped, expansion_left: EXPANDED_BYTES_MAX, skip, skipped, indexes };
+            Reading { text, writer, unescaped, expansion_left: EXPANDED_BYTES_MAX, skip, skipped, wide_tables };
         let read = lexer.exactly_one(peek, |first, lexer| reading.value(first, lexer, 0));
         read.map_err(|fault| fault.placed(text, lexer.as_slice().len()))?;
         let value = reading.writer.finish();
-        let indexes = reading.indexes.into_iter().map(|(table, index)| (value.slice(table), index.into())).collect();
-        Ok(Parsed { value, skipped: reading.skipped, indexes: Indexes(indexes) })
+        let located = reading.wide_tables.into_iter().map(|(bytes, wide)| (value.slice(bytes), wide.into()));
+        let wide_tables = WideTables::new(located.collect());
+        Ok(Parsed { value, skipped: reading.skipped, wide_tables })
     }
 }
 
@@ -68,7 +71,7 @@ struct Reading<'t> {
     skip: Option<Skip>,
     skipped: Option<Skipped<'t>>,
     /// Where each of the widest tables was written, in the order they closed.
-    indexes: Vec<(Range<usize>, KeyIndex)>,
+    wide_tables: Vec<(Range<usize>, WideTable)>,
 }
 
 impl<'t> Reading<'t> {
@@ -105,57 +108,71 @@ impl<'t> Reading<'t> {
     fn object(&mut self, lexer: &mut SliceLexer<'t>, depth: u32) -> Result<(), Fault> {
         let start = self.writer.position();
         let table = self.writer.open_table();
-        // Keys whose bits all differ cannot repeat, which spares most objects the real check.
-        let (mut count, mut key_bits, mut may_repeat, mut has_null) = (0, 0, false, false);
-        lexer.seq(b'}', peek, |first, lexer| {
-            let key_start = self.writer.position();
-            lexer.expect(|_| Some(first), b'"').ok_or(Expect::String)?;
-            let key_bit = key_bit(scalar::string(lexer, &mut self.writer, &mut self.unescaped)?);
-            lexer.expect(peek, b':').ok_or(Expect::Colon)?;
-            let first = peek(lexer).ok_or(Expect::Value)?;
-            if depth == 1 && self.pass_over(key_start, first, lexer)? {
-                return Ok(());
+        let (mut progress, mut has_null, mut excerpts) = (Progress::default(), false, Vec::new());
+        lexer.seq(b'}', peek, |_, lexer| {
+            let (text, run_start, keys_before) = (lexer.as_slice(), self.writer.position(), progress.key_count);
+            // The field to skip is at the top, and may be plain.
+            let taken = if depth > 1 { plain::run(text, &mut self.writer, &mut progress) } else { 0 };
+            *lexer = SliceLexer::new(&text[taken..]);
+            if taken == 0 {
+                self.key(lexer, &mut progress, depth)?;
             }
-            self.value(first, lexer, depth)?;
-            has_null |= first == NULL;
-            may_repeat |= key_bits & key_bit != 0;
-            key_bits |= key_bit;
-            count += 1;
+            if core::mem::take(&mut progress.wants_value) {
+                let first = peek(lexer).ok_or(Expect::Value)?;
+                self.value(first, lexer, depth)?;
+                has_null |= first == NULL;
+            } else if progress.key_count - keys_before == EXCERPT_FIELDS {
+                let (fields, at) = (run_start - start..self.writer.position() - start, self.text.len() - text.len());
+                excerpts.push(Stretch { fields: narrow(fields), text: Some(narrow(at..at + taken)) });
+            }
             Ok::<_, Fault>(())
         })?;
-        self.writer.close_table(table, 0, count);
-        if has_null || may_repeat && self.repeats_a_key(start) {
+        self.writer.close_table(table, 0, progress.key_count);
+        if has_null || progress.may_repeat_a_key() && self.repeats_a_key(start, excerpts) {
             self.tidy(start)?;
         }
         Ok(())
     }
 
-    /// Whether the object just written at `start` does. The index that shows this of a wide one is kept.
-    fn repeats_a_key(&mut self, start: usize) -> bool {
-        const INDEX_KEPT_MIN: usize = 256;
+    /// Writes any key and takes its colon, unless its whole field is to be skipped.
+    #[inline(never)]
+    fn key(&mut self, lexer: &mut SliceLexer<'t>, progress: &mut Progress, depth: u32) -> Result<(), Fault> {
+        let (key_start, before) = (self.writer.position(), *progress);
+        lexer.expect(peek, b'"').ok_or(Expect::String)?;
+        progress.note_key(scalar::string(lexer, &mut self.writer, &mut self.unescaped)?);
+        lexer.expect(peek, b':').ok_or(Expect::Colon)?;
+        if depth == 1 && self.pass_over(key_start, lexer)? {
+            *progress = before;
+        }
+        Ok(())
+    }
+
+    /// Whether the object just written at `start` does. Of a wide one, the index that shows this is kept with `excerpts`.
+    fn repeats_a_key(&mut self, start: usize, excerpts: Vec<Stretch>) -> bool {
         let Some(object) = self.writer.written_at(start).as_table() else { return false };
         if object.field_count() <= COMPARED_PAIRWISE_MAX {
             return repeats_one_of_few_keys(object);
         }
-        let index = KeyIndex::of(object);
-        let repeats = index.key_count() < object.field_count();
-        if index.key_count() >= INDEX_KEPT_MIN {
-            self.indexes.push((start..self.writer.position(), index));
+        let wide = WideTable { excerpts, ..WideTable::of(object) };
+        let repeats = wide.index.key_count() < object.field_count();
+        if wide.index.key_count() >= WIDE_FIELDS_MIN {
+            self.wide_tables.push((start..self.writer.position(), wide));
         }
         repeats
     }
 
-    /// Takes back what was written since `position`, and its indexes.
+    /// Takes back what was written since `position`, and what is known of its tables.
     fn rewind(&mut self, position: usize) {
         self.writer.rewind(position);
-        while self.indexes.pop_if(|(table, _)| table.end > position).is_some() {}
+        while self.wide_tables.pop_if(|(table, _)| table.end > position).is_some() {}
     }
 
     /// Takes the field whose key was written at `key_start`, if it is the one to skip.
     #[cold]
-    fn pass_over(&mut self, key_start: usize, first: u8, lexer: &mut SliceLexer<'t>) -> Result<bool, Fault> {
+    fn pass_over(&mut self, key_start: usize, lexer: &mut SliceLexer<'t>) -> Result<bool, Fault> {
         let key = self.writer.written_at(key_start);
         let Some(skip) = self.skip.filter(|skip| key == skip.key.into()) else { return Ok(false) };
+        let first = peek(lexer).ok_or(Expect::Value)?;
         let rest = &self.text[self.text.len() - lexer.as_slice().len()..];
         let known_len = (skip.known_len)(rest.as_bytes());
         match known_len {
@@ -195,6 +212,11 @@ fn peek_past_space(lexer: &mut SliceLexer<'_>) -> Option<u8> {
     lexer.ws_peek()
 }
 
+/// The limit on a text's length keeps every offset small enough.
+fn narrow(range: Range<usize>) -> Range<u32> {
+    range.start as u32..range.end as u32
+}
+
 /// The first byte of `null`.
 const NULL: u8 = b'n';
 
@@ -202,13 +224,6 @@ const NULL: u8 = b'n';
 fn too_deep(lexer: &mut SliceLexer<'_>) -> Fault {
     lexer.take_next();
     Fault::found(format_args!("nested deeper than the limit of {TEXT_NESTING_MAX} levels"))
-}
-
-/// One bit that equal keys share.
-#[inline(always)]
-fn key_bit(key: &[u8]) -> u64 {
-    let [first, last] = [key.first(), key.last()].map(|byte| byte.copied().map_or(0, usize::from));
-    1 << ((key.len() * 11 + first * 5 + last) % 64)
 }
 
 const COMPARED_PAIRWISE_MAX: usize = 12;

@@ -40,17 +40,23 @@ pub fn is_plain(text: &[u8]) -> bool {
     }
 }
 
+/// The place of the first of `bytes` that does not stand for itself in a string.
+#[inline(always)]
+pub fn first_not_plain(bytes: &[u8; 16]) -> Option<usize> {
+    let flags = dispatch!(Level::baseline(), simd => {
+        let bytes = u8x16::from_slice(simd, bytes);
+        (bytes.simd_lt(b' ') | bytes.simd_eq(b'"') | bytes.simd_eq(b'\\')).to_bitmask()
+    }) as u16;
+    (flags != 0).then(|| flags.trailing_zeros() as usize)
+}
+
 /// How many bytes at the start of `text` stand for themselves in a string. The lexer would look at each in turn.
 #[inline(always)]
 fn plain_len(text: &[u8]) -> usize {
     let mut rest = text;
-    while let Some((window, later)) = rest.split_first_chunk::<16>() {
-        let flags = dispatch!(Level::baseline(), simd => {
-            let bytes = u8x16::from_slice(simd, window);
-            (bytes.simd_lt(b' ') | bytes.simd_eq(b'"') | bytes.simd_eq(b'\\')).to_bitmask()
-        });
-        if flags != 0 {
-            return text.len() - rest.len() + flags.trailing_zeros() as usize;
+    while let Some((window, later)) = rest.split_first_chunk() {
+        if let Some(place) = first_not_plain(window) {
+            return text.len() - rest.len() + place;
         }
         rest = later;
     }

@@ -5,6 +5,7 @@
 
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use serde::Serialize;
 
@@ -12,7 +13,7 @@ use super::scalar::is_plain;
 use super::serialize::Text;
 use crate::value::number::NumberText;
 use crate::value::writer::append;
-use crate::value::{Flaw, Packed, Unstorable, View};
+use crate::value::{Flaw, Packed, TableView, Unstorable, View, WideTables};
 
 impl Packed {
     /// The value as JSON text, with its fields in their own order. Anything read from JSON can be written back.
@@ -33,30 +34,38 @@ impl View<'_> {
 }
 
 /// Builds JSON text front to back.
-pub struct JsonWriter(Vec<u8>);
+pub struct JsonWriter<'w> {
+    bytes: Vec<u8>,
+    wide_tables: &'w WideTables,
+}
 
-impl JsonWriter {
+impl<'w> JsonWriter<'w> {
     pub fn with_capacity(bytes: usize) -> Self {
-        Self(Vec::with_capacity(bytes))
+        Self { bytes: Vec::with_capacity(bytes), wide_tables: WideTables::NONE }
+    }
+
+    /// This writer, which copies what text it can of `wide_tables`.
+    pub fn copying(self, wide_tables: &'w WideTables) -> Self {
+        Self { wide_tables, ..self }
     }
 
     /// Adds text that is JSON already.
     pub fn raw(&mut self, text: &str) {
-        self.0.extend_from_slice(text.as_bytes());
+        self.bytes.extend_from_slice(text.as_bytes());
     }
 
     #[inline(always)]
     pub fn value(&mut self, value: View<'_>) -> serde_json::Result<()> {
         match value {
             View::String(_) => return self.text(value),
-            View::Boolean(true) => self.0.extend_from_slice(b"true"),
-            View::Boolean(false) => self.0.extend_from_slice(b"false"),
+            View::Boolean(true) => self.bytes.extend_from_slice(b"true"),
+            View::Boolean(false) => self.bytes.extend_from_slice(b"false"),
             // In this range neither Luau nor JSON writes an exponent.
             View::Number(number) if (1e-4..1e15).contains(&number.abs()) || number.to_bits() == 0 => {
-                append(&mut self.0, NumberText::of(number).as_bytes());
+                append(&mut self.bytes, NumberText::of(number).as_bytes());
             }
             View::Table(table) if table.field_count() == 0 => return self.list(table.list()),
-            View::Table(table) if table.list_len() == 0 => return self.map(table.fields()),
+            View::Table(table) if table.list_len() == 0 => return self.map(table),
             other => return self.serialize(other),
         }
         Ok(())
@@ -65,48 +74,92 @@ impl JsonWriter {
     #[inline(always)]
     fn text(&mut self, value: View<'_>) -> serde_json::Result<()> {
         let Some(text) = value.as_bytes().filter(|text| is_plain(text)) else { return self.serialize(Text(value)) };
-        self.0.push(b'"');
-        append(&mut self.0, text);
-        self.0.push(b'"');
+        self.bytes.push(b'"');
+        append(&mut self.bytes, text);
+        self.bytes.push(b'"');
         Ok(())
     }
 
     #[inline(never)]
     pub fn list<'a>(&mut self, items: impl Iterator<Item = View<'a>>) -> serde_json::Result<()> {
-        self.0.push(b'[');
+        self.bytes.push(b'[');
         for item in items {
             self.value(item)?;
-            self.0.push(b',');
+            self.bytes.push(b',');
         }
         self.close(b']');
         Ok(())
     }
 
     #[inline(never)]
-    fn map<'a>(&mut self, fields: impl Iterator<Item = (View<'a>, View<'a>)>) -> serde_json::Result<()> {
-        self.0.push(b'{');
-        for (key, value) in fields {
-            self.text(key)?;
-            self.0.push(b':');
-            self.value(value)?;
-            self.0.push(b',');
+    fn map(&mut self, table: TableView<'_>) -> serde_json::Result<()> {
+        self.object(|json| {
+            if json.wide_tables.with_text(table).is_some() {
+                return json.fields_except(table, &[]);
+            }
+            table.fields().try_for_each(
+                #[inline(always)]
+                |(key, value)| json.field(key, |json| json.value(value)),
+            )
+        })
+    }
+
+    /// Adds an object of the `fields` that are then added, of which there must be some.
+    #[inline(always)]
+    pub fn object(&mut self, fields: impl FnOnce(&mut Self) -> serde_json::Result<()>) -> serde_json::Result<()> {
+        self.bytes.push(b'{');
+        fields(self).map(|()| self.close(b'}'))
+    }
+
+    #[inline(always)]
+    pub fn field(
+        &mut self,
+        key: View<'_>,
+        value: impl FnOnce(&mut Self) -> serde_json::Result<()>,
+    ) -> serde_json::Result<()> {
+        self.text(key)?;
+        self.bytes.push(b':');
+        value(self).map(|()| self.bytes.push(b','))
+    }
+
+    /// Adds the fields of `table`, but for those at the ascending `offsets`.
+    pub fn fields_except(&mut self, table: TableView<'_>, mut offsets: &[u32]) -> serde_json::Result<()> {
+        let Some((wide, text)) = self.wide_tables.with_text(table) else {
+            return self.fields_in(table, table.field_offsets(), &mut offsets);
+        };
+        wide.stretches(table).try_for_each(|stretch| match stretch.text {
+            Some(range) if offsets.first().is_none_or(|offset| *offset >= stretch.fields.end) => {
+                self.raw(&text[range.start as usize..range.end as usize]);
+                self.bytes.push(b',');
+                Ok(())
+            }
+            _ => self.fields_in(table, stretch.fields, &mut offsets),
+        })
+    }
+
+    /// Adds the fields of `table` in `range`, but for those at the first of the offsets `left_out`, which it takes.
+    fn fields_in(&mut self, table: TableView<'_>, range: Range<u32>, left_out: &mut &[u32]) -> serde_json::Result<()> {
+        for (offset, key, value) in table.fields_in(range) {
+            match left_out {
+                [first, later @ ..] if *first == offset => *left_out = later,
+                _ => self.field(key, |json| json.value(value))?,
+            }
         }
-        self.close(b'}');
         Ok(())
     }
 
     #[inline(always)]
     fn close(&mut self, bracket: u8) {
-        self.0.pop_if(|last| *last == b',');
-        self.0.push(bracket);
+        self.bytes.pop_if(|last| *last == b',');
+        self.bytes.push(bracket);
     }
 
     #[inline(never)]
     fn serialize(&mut self, value: impl Serialize) -> serde_json::Result<()> {
-        serde_json::to_vec(&value).map(|text| self.0.extend_from_slice(&text))
+        serde_json::to_vec(&value).map(|text| self.bytes.extend_from_slice(&text))
     }
 
     pub fn finish(self) -> String {
-        String::from_utf8(self.0).expect("plain text is ASCII, and serde_json wrote the rest")
+        String::from_utf8(self.bytes).expect("plain text is ASCII, and serde_json wrote the rest")
     }
 }
