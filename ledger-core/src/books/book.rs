@@ -9,7 +9,7 @@ use super::BookField;
 use super::base::{Base, Tally};
 use super::changes::{Change, Changes, Place};
 use super::schedule::Deadline;
-use crate::value::{JsonWriter, Measure, Packed, View, Writer, table_bytes};
+use crate::value::{JsonWriter, Measure, Packed, Unstorable, View, Writer, table_bytes};
 
 /// One of a state's books. It is usually a table, but a record may hold anything in its place.
 #[derive(Clone)]
@@ -214,15 +214,20 @@ impl Book {
         (1..=self.len()).all(|position| !self.get(View::Number(position as f64)).is_nil())
     }
 
-    /// The field's value as an outline has it: only its size, when that is known without looking at every entry.
-    pub(crate) fn outline(&self) -> Packed {
-        let Some(contents) = self.contents.as_ref().filter(|_| self.is_table()) else { return self.pack() };
-        let stored = contents.base.tally();
-        if stored.irregular + contents.growth.irregular > 0 {
-            return self.pack();
+    /// The measure of a table that has just this field. Only the changes are looked at, unless an entry is irregular.
+    pub(crate) fn measure_as_field(&self) -> Result<Measure, Unstorable> {
+        let name = self.field.name();
+        let tallied = self.contents.as_ref().filter(|_| self.is_table()).and_then(|contents| {
+            let (stored, growth) = (contents.base.tally(), contents.growth);
+            let bytes = table_bytes(contents.len, (stored.bytes + growth.bytes) as u64);
+            (stored.irregular + growth.irregular == 0).then_some(bytes)
+        });
+        match tallied {
+            // The tally has already checked each entry's depth.
+            Some(bytes) => {
+                Ok(Measure { bytes: table_bytes(1, name.len() as u64 + "\"\":".len() as u64 + bytes), height: 2 })
+            }
+            None => Packed::record([(name, self.pack().view())]).view().full_measure(),
         }
-        let bytes = table_bytes(contents.len, (stored.bytes + contents.growth.bytes) as u64);
-        // The tally has already checked each entry's depth.
-        View::Measured(Measure { bytes, height: 1 }.token()).into()
     }
 }

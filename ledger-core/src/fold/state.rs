@@ -226,14 +226,13 @@ impl State {
 
     /// The size of the state whose own fields have this measure.
     fn add_books(&self, own: Measure, is_list: bool) -> Result<u64, Unstorable> {
-        if self.books.are_absent() {
-            return Ok(own.bytes);
-        }
-        if is_list {
+        if is_list && !self.books.are_absent() {
             return Err(Unstorable { path: Vec::new(), flaw: Flaw::MixedKeys });
         }
-        let books = self.join(View::EMPTY_TABLE.into(), |field| self.books[field].outline());
-        Ok(own.edited(Measure::default(), measure_outline(books.view())?.measure).bytes)
+        let add = |whole: Measure, field: BookField| {
+            Ok(whole.edited(Measure::default(), self.books[field].measure_as_field()?))
+        };
+        self.books.present().try_fold(own, add).map(|whole| whole.bytes)
     }
 
     /// This state, cut down to the parts that may differ in `other`, a state of the same game.
