@@ -11,6 +11,31 @@ fn a_steady_game_passes() {
 }
 
 #[test]
+fn a_record_with_empty_tables_passes() {
+    let ran = ledger("check", r#"{"Snapshot":{"Items":[],"Pets":{},"Bags":[[],[]]},"Ops":[]}"#);
+    assert_has(&ran.out, &["native and wasm agree"]);
+}
+
+#[test]
+fn a_shape_that_repeats_is_tried_in_as_many_orders_as_one_that_does_not() {
+    let game =
+        "return { Name = 'T', Default = {}, Reducer = function(state) return { Found = (next(state.Bags[3])) } end }";
+    let verdicts = |repeats: bool| {
+        let record = |number: u32| {
+            let bag = json!({format!("a{number}"): 1, format!("b{}", number * 7): 1});
+            let other = if repeats { bag.clone() } else { json!(0) };
+            json!({"Snapshot": {"Bags": [other, other, bag]}, "Ops": [{"Id": "a:1", "Kind": "Go"}]}).to_string()
+        };
+        let file = Vec::from_iter((0..40).map(record)).join("\n");
+        let out = ledger_with(game, "check r.json", &[("r.json", file.as_bytes())]).out;
+        out.matches("order in which a table iterates").count()
+    };
+    let alone = verdicts(false);
+    assert!(alone > 20);
+    assert_eq!(verdicts(true), alone);
+}
+
+#[test]
 fn a_module_that_keeps_names_for_another_time_is_caught_at_the_op_and_path() {
     // Every copy of the constant, whichever sign the compiler gave it.
     let mut module = MODULE.to_vec();
@@ -68,4 +93,14 @@ fn a_wide_table_is_checked_within_the_memory_limit() {
     };
     assert_has(&check("table.clone(state)").out, &["native and wasm agree on 32 ops"]);
     assert_has(&check("{ First = state.First or next(state) }").out, &["order in which a table iterates"]);
+}
+
+#[test]
+fn the_example_shops_records_pass() {
+    let read =
+        |path| std::fs::read_to_string(format!("{}/../examples/shop/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    for path in ["records/alice.json", "records/market.json"] {
+        let ran = ledger_with(&read("game.luau"), "check r.json", &[("r.json", read(path).as_bytes())]);
+        assert_eq!(ran.code, 0, "{path}: {}{}", ran.out, ran.err);
+    }
 }

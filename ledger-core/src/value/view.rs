@@ -228,7 +228,7 @@ impl<'a> TableView<'a> {
         self.count_at(5)
     }
 
-    /// The number of fields.
+    /// The number of fields. A reducer's host may be given a larger one, as the room to make.
     #[inline]
     pub fn field_count(self) -> usize {
         self.count_at(9)

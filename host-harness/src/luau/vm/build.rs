@@ -4,8 +4,8 @@
 //! template and writing its values in, with no key hashed or inserted. A clone is laid out exactly as the table would
 //! have been, so the order it iterates in does not depend on whether a template was there.
 //!
-//! Invariant: a table's values wait on the stack, which keeps them alive, until the table is allocated. They are then
-//! written in before any other call that could run the collector.
+//! Invariant: a table's values wait on the stack, which keeps them alive, until the table is allocated. Those
+//! that are written in directly are written before any other call that could run the collector.
 
 use std::ffi::c_int;
 
@@ -160,7 +160,8 @@ impl Builder<'_> {
             }
             self.push(value);
         }
-        let is_shaped = keys.len() == self.stack.values().len() - start;
+        // A table may claim more fields than it has, to be given more room than a template's.
+        let is_shaped = keys.len() == table.field_count() && keys.len() == self.stack.values().len() - start;
         match is_shaped.then(|| self.push_template(table, &keys, hash)).flatten() {
             // SAFETY: the invariant above. The clone has the template's nodes, one for each of the values.
             Some(nodes) => unsafe {
