@@ -8,7 +8,7 @@ use ledger_core::world::reducer::{Batch, Halt, ImmediateReducer, Order, Question
 
 use crate::Game;
 
-/// Each doubling of a table's room puts any two keys the other way round with even odds.
+/// Each doubling of a table's room puts any two keys the other way round about one time in four.
 const FACTORS: [usize; 6] = [2, 4, 8, 16, 32, 64];
 
 /// A value is given less room once its packed bytes times the factor pass this.
