@@ -224,9 +224,7 @@ impl Book {
         });
         match tallied {
             // The tally has already checked each entry's depth.
-            Some(bytes) => {
-                Ok(Measure { bytes: table_bytes(1, name.len() as u64 + "\"\":".len() as u64 + bytes), height: 2 })
-            }
+            Some(bytes) => Ok(Measure::of_field(name, Measure { bytes, height: 1 })),
             None => Packed::record([(name, self.pack().view())]).view().full_measure(),
         }
     }

@@ -116,7 +116,7 @@ impl Game {
         let bytes = if known.is_some() { folded.state.measure().await? } else { folded.state.measure_whole(&own) };
         let compacted = Record { version: Some(version), floor: Some(floor), ..Record::default() };
         let bytes = bytes.map_err(Obstacle::Unstorable);
-        Ok(bytes.and_then(|bytes| finish(record, compacted, (&own, bytes), &folded, held_back)))
+        Ok(bytes.and_then(|bytes| finish(record, compacted, &own, bytes, &folded, held_back)))
     }
 
     /// The new `Version` and `Floor`, unless the record must be left whatever its ops do.
@@ -160,7 +160,8 @@ impl Game {
 fn finish(
     old: &Record,
     mut compacted: Record,
-    (own, snapshot_bytes): (&Packed, u64),
+    own: &Packed,
+    snapshot_bytes: u64,
     folded: &Folded,
     held_back: Option<HeldBack>,
 ) -> Result<Compaction, Obstacle> {

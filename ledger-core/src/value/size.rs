@@ -57,6 +57,12 @@ impl Measure {
         Self { bytes: token >> 8, height: token as u8 }
     }
 
+    /// The measure of a table whose only field is `name`, and holds a table with this measure.
+    pub(crate) fn of_field(name: &str, value: Self) -> Self {
+        let key_bytes = Walk::default().key(name.as_bytes());
+        Self { bytes: table_bytes(1, key_bytes + value.bytes), height: value.height + 1 }
+    }
+
     /// What its entries add to a table, with a comma each.
     fn contents(self) -> u64 {
         if self.bytes > 2 { self.bytes - 1 } else { 0 }
@@ -212,6 +218,12 @@ impl Walk {
         if is_plain(text) { 2 + text.len() as u64 } else { self.any_string(text) }
     }
 
+    /// With its colon.
+    #[inline]
+    fn key(&mut self, text: &[u8]) -> u64 {
+        self.string(text) + 1
+    }
+
     #[inline(never)]
     fn any_string(&mut self, text: &[u8]) -> u64 {
         if View::String(text).as_str().is_none() {
@@ -245,7 +257,7 @@ impl Walk {
 
     #[inline(always)]
     fn field(&mut self, key: View<'_>, value: View<'_>, depth: u32) -> Measure {
-        let key_bytes = key.as_bytes().map(|key| self.string(key) + 1);
+        let key_bytes = key.as_bytes().map(|key| self.key(key));
         if key_bytes.is_none() {
             self.found(Flaw::MixedKeys);
         }

@@ -9,7 +9,8 @@ const SIZED_HEADER_BYTES: usize = 5;
 const SHORT_BYTES_MAX: usize = 32;
 /// The bytes that are copied for a short string whose text goes on. A name with a GUID in it fits.
 pub(super) const WINDOW_BYTES: usize = 48;
-const SHORT_ROOM: usize = SIZED_HEADER_BYTES + WINDOW_BYTES;
+const SHORT_ROOM: usize = SIZED_HEADER_BYTES + SHORT_BYTES_MAX;
+const WINDOW_ROOM: usize = SIZED_HEADER_BYTES + WINDOW_BYTES;
 
 /// Builds one [`Packed`] value.
 #[derive(Debug, Default)]
@@ -77,7 +78,7 @@ impl Writer {
     fn sized(&mut self, tag: u8, contents: &[u8]) {
         // A copy of unknown length is a call out of a WebAssembly module, and most strings are a few bytes.
         if contents.len() <= SHORT_BYTES_MAX {
-            return self.short(tag, contents.len(), |room| copy_short(contents, room));
+            return self.short::<SHORT_ROOM>(tag, contents.len(), |room| copy_short(contents, room));
         }
         self.bytes.extend_from_slice(&sized_header(tag, contents.len()));
         self.bytes.extend_from_slice(contents);
@@ -87,7 +88,7 @@ impl Writer {
     #[inline(always)]
     pub(super) fn string_starting(&mut self, text: &[u8], len: usize) {
         match text.first_chunk() {
-            Some(window) if len <= WINDOW_BYTES => self.short(tag::STRING, len, |room| *room = *window),
+            Some(window) if len <= WINDOW_BYTES => self.string_in(window, len),
             _ => self.long_string(&text[..len]),
         }
     }
@@ -98,18 +99,23 @@ impl Writer {
     }
 
     #[inline(always)]
-    fn short(&mut self, tag: u8, len: usize, fill: impl FnOnce(&mut [u8; WINDOW_BYTES])) {
-        append_with::<SHORT_ROOM>(&mut self.bytes, SIZED_HEADER_BYTES + len, |room| {
-            let [first, second, third, fourth, fifth, contents @ ..] = room;
-            [*first, *second, *third, *fourth, *fifth] = sized_header(tag, len);
+    fn short<const ROOM: usize>(&mut self, tag: u8, len: usize, fill: impl FnOnce(&mut [u8])) {
+        append_with::<ROOM>(&mut self.bytes, SIZED_HEADER_BYTES + len, |room| {
+            let (header, contents) = room.split_at_mut(SIZED_HEADER_BYTES);
+            header.copy_from_slice(&sized_header(tag, len));
             fill(contents);
         });
+    }
+
+    #[inline(always)]
+    fn string_in(&mut self, window: &[u8; WINDOW_BYTES], len: usize) {
+        self.short::<WINDOW_ROOM>(tag::STRING, len, |room| room.copy_from_slice(window));
     }
 
     /// Writes the first `len` bytes of `window` as a string, unless that might take an allocation.
     #[inline(always)]
     pub(super) fn string_in_place(&mut self, window: &[u8; WINDOW_BYTES], len: usize) -> Option<()> {
-        self.has_room(SHORT_ROOM).then(|| self.short(tag::STRING, len, |room| *room = *window))
+        self.has_room(WINDOW_ROOM).then(|| self.string_in(window, len))
     }
 
     /// Writes a number or a boolean, unless that might take an allocation.
@@ -218,7 +224,9 @@ pub(super) fn append(bytes: &mut Vec<u8>, more: &[u8]) {
 fn append_with<const ROOM: usize>(bytes: &mut Vec<u8>, len: usize, fill: impl FnOnce(&mut [u8; ROOM])) {
     let start = bytes.len();
     bytes.extend_from_slice(&[0; ROOM]);
-    bytes[start..].first_chunk_mut().map(fill);
+    if let Some(room) = bytes[start..].first_chunk_mut() {
+        fill(room);
+    }
     bytes.truncate(start + len);
 }
 

@@ -4,7 +4,7 @@
 //! number in its shortest form. So its text is exactly what would be written for it, and as long as its size.
 //!
 //! The loop calls nothing and gives up on whatever else it meets, which keeps its state in registers. In a WebAssembly
-//! module that takes a third of the general reader's instructions.
+//! module, a loop with a call in it keeps that on the stack.
 
 use super::scalar::first_not_plain;
 use crate::value::number::leading_digits;

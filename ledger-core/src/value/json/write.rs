@@ -1,7 +1,8 @@
 //! A value as JSON text.
 //!
 //! `serde_json` looks at a string byte by byte, after a check of its UTF-8. So the punctuation, and the strings and
-//! numbers that stand for themselves, are written here. Everything else is left to it.
+//! numbers that stand for themselves, are written here, and a wide table's stored text is copied where it
+//! can be. Everything else is left to it.
 
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
@@ -160,6 +161,6 @@ impl<'w> JsonWriter<'w> {
     }
 
     pub fn finish(self) -> String {
-        String::from_utf8(self.bytes).expect("plain text is ASCII, and serde_json wrote the rest")
+        String::from_utf8(self.bytes).expect("each part is ASCII, or came from a `str`")
     }
 }
