@@ -81,7 +81,7 @@ impl Game {
         state: Option<&State>,
         guards: Guards,
     ) -> Result<Result<Compaction, Obstacle>, Error> {
-        let (version, floor) = match self.compacted_versions(record, guards) {
+        let versions = match self.compacted_versions(record, guards) {
             Ok(versions) => versions,
             Err(obstacle) => return Ok(Err(obstacle)),
         };
@@ -114,9 +114,8 @@ impl Game {
         let own = folded.state.pack_own().await?;
         // A writer has measured its state already, and need not look at all of it again.
         let bytes = if known.is_some() { folded.state.measure().await? } else { folded.state.measure_whole(&own) };
-        let compacted = Record { version: Some(version), floor: Some(floor), ..Record::default() };
         let bytes = bytes.map_err(Obstacle::Unstorable);
-        Ok(bytes.and_then(|bytes| finish(record, compacted, &own, bytes, &folded, held_back)))
+        Ok(bytes.and_then(|bytes| finish(record, versions, &own, bytes, &folded, held_back)))
     }
 
     /// The new `Version` and `Floor`, unless the record must be left whatever its ops do.
@@ -156,10 +155,10 @@ impl Game {
     }
 }
 
-/// Writes `compacted` with the rest of the log, the ids of the ops absorbed, and the state whose `own` fields are given.
+/// Writes the record of the rest of the log, the ids of the ops absorbed, and the state whose `own` fields are given.
 fn finish(
     old: &Record,
-    mut compacted: Record,
+    (version, floor): (f64, f64),
     own: &Packed,
     snapshot_bytes: u64,
     folded: &Folded,
@@ -173,11 +172,17 @@ fn finish(
     if ids.iter().any(|id| id.is_nil()) {
         return Err(Obstacle::BrokenOp);
     }
-    (compacted.bytes, compacted.erased) = (Some(snapshot_bytes as f64), old.erased);
-    compacted.wide_tables = old.wide_tables.clone();
-    compacted.seen = old.seen.after(&ids).ok_or(Obstacle::BrokenOp)?;
-    let ops = old.ops.iter().enumerate().skip(absorbed).map(|(position, op)| folded.op_as_left(position, op));
-    compacted.ops = ops.map(|op| Op::new(op.clone())).collect::<Option<_>>().ok_or(Obstacle::BrokenOp)?;
+    let rest = old.ops.iter().enumerate().skip(absorbed).map(|(position, op)| folded.op_as_left(position, op));
+    let compacted = Record {
+        seen: old.seen.after(&ids).ok_or(Obstacle::BrokenOp)?,
+        ops: rest.map(|op| Op::new(op.clone())).collect::<Option<_>>().ok_or(Obstacle::BrokenOp)?,
+        version: Some(version),
+        floor: Some(floor),
+        bytes: Some(snapshot_bytes as f64),
+        erased: old.erased,
+        wide_tables: old.wide_tables.clone(),
+        ..Record::default()
+    };
     let snapshot = |json: &mut JsonWriter<'_>| folded.state.write(own, json);
     let text = compacted.write(snapshot_bytes as usize, Some(snapshot)).map_err(|_| Obstacle::BrokenOp)?;
     Ok(Compaction { text, snapshot_bytes, absorbed: absorbed as u32, held_back })
