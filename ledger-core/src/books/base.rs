@@ -68,14 +68,10 @@ impl Base {
         self.index().hash(key)
     }
 
-    /// The entry at `key`, which has this [`hash`](Self::hash).
+    /// The offset of `key`, which has this [`hash`](Self::hash).
     #[inline]
-    pub fn get(&self, hash: u64, key: View<'_>) -> View<'_> {
-        self.index().find(self.table(), hash, key).map_or(View::Nil, |offset| self.table().field_at(offset).1)
-    }
-
-    pub fn offset(&self, key: View<'_>) -> Option<u32> {
-        self.index().find(self.table(), self.hash(key), key)
+    pub fn offset(&self, hash: u64, key: View<'_>) -> Option<u32> {
+        self.index().find(self.table(), hash, key)
     }
 
     /// The key of the entry that has `rank` others due before it, if its deadline is before `time`.

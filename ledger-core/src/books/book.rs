@@ -50,29 +50,31 @@ impl Contents {
         self.changes.find(self.base.hash(key), key).1.is_some()
     }
 
-    /// The entry at `key`, and the place for a change to it.
-    fn find(&self, key: View<'_>) -> (View<'_>, Place) {
+    /// The entry at `key`, the place for a change to it, and the offset of the stored one.
+    fn find(&self, key: View<'_>) -> (View<'_>, Place, Option<u32>) {
         let hash = self.base.hash(key);
-        let (place, change) = self.changes.find(hash, key);
-        (change.map_or_else(|| self.base.get(hash, key), Change::entry), place)
+        match self.changes.find(hash, key) {
+            (place, Some(change)) => (change.entry(), place, change.stored),
+            (place, None) => {
+                let stored = self.base.offset(hash, key);
+                (stored.map(|offset| self.base.table().field_at(offset).1).into(), place, stored)
+            }
+        }
     }
 
-    /// The offsets of the stored entries that are changed or gone, in order.
-    fn overridden(&self) -> Vec<u32> {
-        let mut offsets: Vec<_> =
-            self.changes.iter().filter_map(|change| self.base.offset(change.key.view())).collect();
-        offsets.sort_unstable();
-        offsets
-    }
-
-    /// The entries that were set, in that order.
-    fn changed(&self) -> impl Iterator<Item = (View<'_>, View<'_>)> {
-        self.changes.by_age().filter_map(|Change { key, entry }| Some((key.view(), entry.as_ref()?.view())))
+    /// The offsets of the stored entries that are changed or gone, in order, and the entries that were set, by age.
+    fn differences(&self) -> (Vec<u32>, impl Iterator<Item = (View<'_>, View<'_>)>) {
+        let changes = self.changes.by_age();
+        let mut overridden: Vec<_> = changes.iter().filter_map(|change| change.stored).collect();
+        overridden.sort_unstable();
+        let set =
+            changes.into_iter().filter_map(|Change { key, entry, .. }| Some((key.view(), entry.as_ref()?.view())));
+        (overridden, set)
     }
 
     fn changes_due_before(&mut self, field: BookField, time: f64) -> impl Iterator<Item = Packed> {
         if matches!(self.changes_by_deadline, Timetable::NoneBefore(soonest) if soonest < time) {
-            let dated = self.changes.iter().filter_map(|Change { key, entry }| {
+            let dated = self.changes.iter().filter_map(|Change { key, entry, .. }| {
                 Some((Deadline::of(field, key.view(), entry.as_ref()?.view())?, key.clone()))
             });
             self.changes_by_deadline = Timetable::Sorted(dated.collect());
@@ -121,12 +123,13 @@ impl Book {
 
     /// Every key and entry: those left as stored in their order, then the others in the order they were set.
     pub fn entries(&self) -> impl Iterator<Item = (View<'_>, View<'_>)> {
-        let kept = self.contents.iter().flat_map(|contents| {
-            let mut overridden = contents.overridden().into_iter().peekable();
+        self.contents.iter().flat_map(|contents| {
+            let (overridden, set) = contents.differences();
+            let mut overridden = overridden.into_iter().peekable();
             let stored = contents.base.table().located_fields();
-            stored.filter(move |(offset, ..)| overridden.next_if_eq(offset).is_none())
-        });
-        kept.map(|(_, key, entry)| (key, entry)).chain(self.contents.iter().flat_map(|contents| contents.changed()))
+            let kept = stored.filter(move |(offset, ..)| overridden.next_if_eq(offset).is_none());
+            kept.map(|(_, key, entry)| (key, entry)).chain(set)
+        })
     }
 
     /// Sets the entry at `key`, or with `None` removes it. Anything but a table is first replaced by an empty one, and
@@ -136,7 +139,7 @@ impl Book {
             self.contents = None;
         }
         let contents = Rc::make_mut(self.contents.get_or_insert_with(|| Contents::new(View::EMPTY_TABLE.into())));
-        let (old, place) = contents.find(key.view());
+        let (old, place, stored) = contents.find(key.view());
         if let Some(old) = (!old.is_nil()).then(|| Packed::from(old)) {
             contents.len -= 1;
             contents.growth.count(-1, key.view(), old.view());
@@ -156,7 +159,7 @@ impl Book {
                 }
             }
         }
-        contents.changes.put(place, Change { key, entry });
+        contents.changes.put(place, Change { key, entry, stored });
         if contents.len == 0 {
             self.contents = None;
         }
@@ -188,10 +191,12 @@ impl Book {
         if contents.changes.trail.is_empty() {
             return contents.base.value.clone();
         }
-        let mut writer = Writer::with_capacity(contents.base.value.as_bytes().len() + 128 * contents.changes.len());
+        let (overridden, set) = contents.differences();
+        let room_for_set = 128 * set.size_hint().1.unwrap_or_default();
+        let mut writer = Writer::with_capacity(contents.base.value.as_bytes().len() + room_for_set);
         let table = writer.open_table();
-        writer.fields_except(contents.base.table(), &contents.overridden());
-        for (key, entry) in contents.changed() {
+        writer.fields_except(contents.base.table(), &overridden);
+        for (key, entry) in set {
             writer.value(key);
             writer.value(entry);
         }
@@ -204,9 +209,10 @@ impl Book {
         let Some(contents) = self.contents.as_ref().filter(|_| !self.entries_are_a_list()) else {
             return json.value(self.pack().view());
         };
+        let (overridden, mut set) = contents.differences();
         json.object(|json| {
-            json.fields_except(contents.base.table(), &contents.overridden())?;
-            contents.changed().try_for_each(|(key, entry)| json.field(key, |json| json.value(entry)))
+            json.fields_except(contents.base.table(), &overridden)?;
+            set.try_for_each(|(key, entry)| json.field(key, |json| json.value(entry)))
         })
     }
 
