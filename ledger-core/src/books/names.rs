@@ -60,10 +60,15 @@ impl<'a> NameEntry<'a> {
     /// When the name applied. An entry with no time is never swept.
     #[inline]
     pub fn time(self) -> Option<f64> {
-        // A book has tens of thousands, and Ledger writes only whole times.
+        self.plain_time().or_else(|| number::parse(self.halves()?.0))
+    }
+
+    /// The time, if it is as Ledger writes it. A book has tens of thousands.
+    #[inline(always)]
+    pub(super) fn plain_time(self) -> Option<f64> {
         match self.0.as_bytes().and_then(number::leading_digits) {
             Some((time, [b'#', ..])) => Some(time),
-            _ => self.0.as_number().or_else(|| number::parse(self.halves()?.0)),
+            _ => self.0.as_number(),
         }
     }
 

@@ -68,11 +68,18 @@ impl Schedule {
     #[inline(never)]
     fn gather(&mut self, field: BookField, book: TableView<'_>, horizon: f64) {
         let mut entries = Vec::new();
-        for (offset, key, entry) in book.located_fields() {
-            if let Some(deadline) = Deadline::of(field, key, entry).filter(|deadline| deadline.0 < horizon) {
-                entries.push((deadline, offset));
-            }
-        }
+        book.skim(
+            &mut entries,
+            #[inline(always)]
+            move |_, _, _, entry| {
+                field == BookField::Received && NameEntry(entry).plain_time().is_some_and(|time| time >= horizon)
+            },
+            |entries, offset, key, entry| {
+                if let Some(deadline) = Deadline::of(field, key, entry).filter(|deadline| deadline.0 < horizon) {
+                    entries.push((deadline, offset));
+                }
+            },
+        );
         *self = Self { horizon: Some(horizon), entries, sorted: 0 };
     }
 }

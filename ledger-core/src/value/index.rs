@@ -2,9 +2,13 @@
 
 use core::hash::{BuildHasher, Hasher};
 
+use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::{TableView, View};
+
+/// Most names and ids are no longer.
+const SHORT_KEY_MAX: usize = 32;
 
 /// Where each key of one table's fields is.
 #[derive(Debug)]
@@ -18,23 +22,39 @@ pub struct KeyIndex {
 impl KeyIndex {
     /// Of a key that `table` repeats, only the first is indexed.
     pub fn of(table: TableView<'_>) -> Self {
-        let (hasher, mut offsets) = (DefaultHashBuilder::default(), HashTable::with_capacity(table.field_count()));
-        let mut holds_a_table = false;
-        for (offset, key, is_table) in table.located_keys() {
-            holds_a_table |= is_table;
-            let key_at = |&offset: &u32| table.field_at(offset).0;
-            offsets
-                .entry(hash(&hasher, key), |known| key_at(known) == key, |known| hash(&hasher, key_at(known)))
-                .or_insert(offset);
+        let (hasher, offsets) = (DefaultHashBuilder::default(), HashTable::with_capacity(table.field_count()));
+        let mut index = Self { hasher, offsets, holds_a_table: false };
+        table.skim(
+            &mut index,
+            Self::add_if_surely_new,
+            |Self { hasher, offsets, holds_a_table }, offset, key, value| {
+                *holds_a_table |= value.as_table().is_some();
+                let key_at = |&offset: &u32| table.field_at(offset).0;
+                offsets
+                    .entry(hash(hasher, key), |known| key_at(known) == key, |known| hash(hasher, key_at(known)))
+                    .or_insert(offset);
+            },
+        );
+        index
+    }
+
+    /// Adds `key`, unless that might take a call: to hash it, to compare it with another, or to make room.
+    #[inline(always)]
+    fn add_if_surely_new(&mut self, offset: u32, key: &[u8], _: View<'_>) -> bool {
+        if key.len() > SHORT_KEY_MAX || self.offsets.capacity() == self.offsets.len() {
+            return false;
         }
-        Self { hasher, offsets, holds_a_table }
+        let entry = self.offsets.entry(self.hash(View::String(key)), |_| true, |_| unreachable!("there is room"));
+        let is_new = matches!(entry, Entry::Vacant(_));
+        entry.or_insert(offset);
+        is_new
     }
 
     pub fn key_count(&self) -> usize {
         self.offsets.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn hash(&self, key: View<'_>) -> u64 {
         hash(&self.hasher, key)
     }
@@ -50,9 +70,10 @@ impl KeyIndex {
 fn hash(hasher: &DefaultHashBuilder, key: View<'_>) -> u64 {
     let mut hasher = hasher.build_hasher();
     match key {
-        // Most names and ids. As two numbers they are hashed in line, and in half the products.
+        // As two numbers it is hashed in line, and in half the products.
         View::String(bytes)
-            if let (Some(first), Some(last), ..=32) = (bytes.first_chunk(), bytes.last_chunk(), bytes.len()) =>
+            if let (Some(first), Some(last), ..=SHORT_KEY_MAX) =
+                (bytes.first_chunk(), bytes.last_chunk(), bytes.len()) =>
         {
             hasher.write_u128(u128::from_le_bytes(*first));
             hasher.write_u128(u128::from_le_bytes(*last));

@@ -11,6 +11,7 @@ pub mod number;
 mod outline;
 mod packed;
 mod size;
+mod skim;
 mod tree;
 mod view;
 mod wide;

@@ -93,7 +93,7 @@ fn split_rare(whole: &[u8]) -> Option<(View<'_>, &[u8])> {
 
 /// As [`take`], for a key. Nearly all are strings, and code that knows it has one need not ask again.
 #[inline(always)]
-fn take_key<'a>(bytes: &mut &'a [u8]) -> Option<View<'a>> {
+pub(super) fn take_key<'a>(bytes: &mut &'a [u8]) -> Option<View<'a>> {
     #[cold]
     #[inline(never)]
     fn take_other(mut bytes: &[u8]) -> Option<(View<'_>, &[u8])> {
@@ -107,18 +107,6 @@ fn take_key<'a>(bytes: &mut &'a [u8]) -> Option<View<'a>> {
     Some(key)
 }
 
-/// As [`take`], and gives only whether the value was a table.
-#[inline(always)]
-fn pass_over(bytes: &mut &[u8]) -> Option<bool> {
-    // A book of names has numbers and strings in no order, so a branch between the two would often be guessed wrong.
-    let Some(&[tag @ (tag::NUMBER | tag::STRING), ref length @ ..]) = bytes.first_chunk::<5>() else {
-        return take(bytes).map(|value| value.as_table().is_some());
-    };
-    let after_length = core::hint::select_unpredictable(tag == tag::NUMBER, 4, u32::from_le_bytes(*length));
-    *bytes = bytes[5..].get(after_length as usize..)?;
-    Some(false)
-}
-
 #[inline(always)]
 fn table(whole: &[u8]) -> Option<(TableView<'_>, &[u8])> {
     let body_bytes = u32::from_le_bytes(*whole.get(1..)?.first_chunk()?) as usize;
@@ -127,7 +115,7 @@ fn table(whole: &[u8]) -> Option<(TableView<'_>, &[u8])> {
 }
 
 #[inline(always)]
-fn sized(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+pub(super) fn sized(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let (length, rest) = bytes.split_first_chunk()?;
     rest.split_at_checked(u32::from_le_bytes(*length) as usize)
 }
@@ -297,16 +285,6 @@ impl<'a> TableView<'a> {
     pub(crate) fn fields_in(self, offsets: Range<u32>) -> impl Iterator<Item = (u32, View<'a>, View<'a>)> {
         let end = offsets.end as usize;
         LocatedFields { end, fields: Fields(&self.bytes[offsets.start as usize..end]) }
-    }
-
-    /// As [`located_fields`](Self::located_fields), with only whether each value is a table.
-    #[inline(always)]
-    pub(super) fn located_keys(self) -> impl Iterator<Item = (u32, View<'a>, bool)> {
-        let mut rest = self.after_list();
-        core::iter::from_fn(
-            #[inline(always)]
-            move || Some(((self.bytes.len() - rest.len()) as u32, take_key(&mut rest)?, pass_over(&mut rest)?)),
-        )
     }
 
     #[inline]
