@@ -1,6 +1,5 @@
 //! An immutable value as one run of bytes.
 
-use core::cmp::Ordering;
 use core::fmt;
 use core::ops::Range;
 
@@ -22,7 +21,7 @@ use super::{TableView, View, Writer};
 /// assert_eq!(op.view().get("Amount").as_number(), Some(5.0));
 /// assert_eq!(op.to_json().unwrap(), r#"{"Kind":"Earn","Amount":5}"#);
 /// ```
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Packed(Bytes);
 
 impl Packed {
@@ -98,22 +97,6 @@ impl From<View<'_>> for Packed {
         let mut writer = Writer::with_capacity(if let View::Number(_) = value { NUMBER_BYTES } else { 48 });
         writer.value(value);
         writer.finish()
-    }
-}
-
-impl Ord for Packed {
-    // WebAssembly's `memcmp` is a call that goes byte by byte, and the keys of a book start alike.
-    #[inline]
-    fn cmp(&self, other: &Self) -> Ordering {
-        let words = self.0.as_chunks::<8>().0.iter().zip(other.0.as_chunks().0);
-        let alike = 8 * words.take_while(|(ours, theirs)| ours == theirs).count();
-        self.0[alike..].iter().cmp(&other.0[alike..])
-    }
-}
-
-impl PartialOrd for Packed {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
     }
 }
 

@@ -84,8 +84,7 @@ impl WideTables {
     /// The same, with the JSON that its stretches point into.
     #[inline]
     pub(super) fn with_text(&self, table: TableView<'_>) -> Option<(&WideTable, &str)> {
-        let text = self.text.as_ref().filter(|_| table.field_count() >= WIDE_FIELDS_MIN)?;
-        Some((self.of(table)?, text))
+        Some((self.of(table)?, self.text.as_ref()?))
     }
 
     /// Whether any value in `table` is a table.

@@ -13,6 +13,7 @@ use serde::Serialize;
 use super::scalar::is_plain;
 use super::serialize::Text;
 use crate::value::number::NumberText;
+use crate::value::wide::{Stretch, WIDE_FIELDS_MIN};
 use crate::value::writer::append;
 use crate::value::{Flaw, Packed, TableView, Unstorable, View, WideTables};
 
@@ -94,10 +95,11 @@ impl<'w> JsonWriter<'w> {
 
     #[inline(never)]
     fn map(&mut self, table: TableView<'_>) -> serde_json::Result<()> {
+        if table.field_count() >= WIDE_FIELDS_MIN {
+            return self.object(|json| json.fields_except(table, &[]));
+        }
+        // Most tables are small, and a loop that keeps no offsets writes a large record 2% sooner.
         self.object(|json| {
-            if json.wide_tables.with_text(table).is_some() {
-                return json.fields_except(table, &[]);
-            }
             table.fields().try_for_each(
                 #[inline(always)]
                 |(key, value)| json.field(key, |json| json.value(value)),
@@ -128,14 +130,27 @@ impl<'w> JsonWriter<'w> {
         let Some((wide, text)) = self.wide_tables.with_text(table) else {
             return self.fields_in(table, table.field_offsets(), &mut offsets);
         };
-        wide.stretches(table).try_for_each(|stretch| match stretch.text {
-            Some(range) if offsets.first().is_none_or(|offset| *offset >= stretch.fields.end) => {
-                self.raw(&text[range.start as usize..range.end as usize]);
-                self.bytes.push(b',');
-                Ok(())
+        // Excerpts that follow one another are copied as one, since a copy is a call out of a WebAssembly module.
+        let mut uncopied: Option<Range<u32>> = None;
+        for Stretch { fields, text: excerpt } in wide.stretches(table).filter(|stretch| !stretch.fields.is_empty()) {
+            match (&mut uncopied, excerpt.filter(|_| offsets.first().is_none_or(|offset| *offset >= fields.end))) {
+                (Some(run), Some(next)) if next.start == run.end + 1 => run.end = next.end,
+                (run, Some(next)) => self.copy_fields(text, run.replace(next)),
+                (run, None) => {
+                    self.copy_fields(text, run.take());
+                    self.fields_in(table, fields, &mut offsets)?;
+                }
             }
-            _ => self.fields_in(table, stretch.fields, &mut offsets),
-        })
+        }
+        self.copy_fields(text, uncopied);
+        Ok(())
+    }
+
+    fn copy_fields(&mut self, json: &str, range: Option<Range<u32>>) {
+        if let Some(Range { start, end }) = range {
+            self.raw(&json[start as usize..end as usize]);
+            self.bytes.push(b',');
+        }
     }
 
     /// Adds the fields of `table` in `range`, but for those at the first of the offsets `left_out`, which it takes.
