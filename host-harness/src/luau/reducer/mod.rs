@@ -90,10 +90,10 @@ impl LuauReducer {
 impl ImmediateReducer for LuauReducer {
     fn serve_now(&self, batch: Batch) -> Result<Reply, Halt> {
         let served = self.gate.run(&self.shelf, |stack| {
-            let mut obeyed = Ok(());
+            let (mut obeyed, mut flat) = (Ok(()), None);
             for order in batch.orders {
                 // The rest are still carried out, since they may be for other calls.
-                obeyed = obeyed.and(self.obey(stack, order));
+                obeyed = obeyed.and(self.obey(stack, order, &mut flat));
                 stack.truncate(shelf::POSITION);
             }
             if self.halted.take() {

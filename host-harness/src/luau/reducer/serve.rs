@@ -43,12 +43,20 @@ fn push_path(stack: &mut Stack, slot: Slot, path: &[String]) -> c_int {
 }
 
 impl LuauReducer {
-    pub(super) fn obey(&self, stack: &mut Stack, order: Order) -> Result<(), Halt> {
+    /// `flat` is the slot that the order just before loaded, if its table holds no other.
+    pub(super) fn obey(&self, stack: &mut Stack, order: Order, flat: &mut Option<Slot>) -> Result<(), Halt> {
+        let just_loaded_flat = flat.take();
         match order {
             Order::Load { into, value } => {
                 let templates = push_from_shelf(stack, shelf::TEMPLATES);
-                stack.push_shaped(value.view(), &mut self.shapes.borrow_mut(), templates);
+                let table_count = stack.push_shaped(value.view(), &mut self.shapes.borrow_mut(), templates);
+                *flat = (table_count == 1).then_some(into);
                 pop_into_slot(stack, into);
+            }
+            // A mirror of names has thousands of entries, which need not be looked at again.
+            Order::Freeze { slot } if just_loaded_flat == Some(slot) => {
+                let position = push_slot(stack, slot);
+                stack.table(position).into_iter().for_each(|table| table.seal(Mark::DeeplyFrozen));
             }
             Order::Freeze { slot } => {
                 push_slot(stack, slot);

@@ -71,21 +71,25 @@ impl Stack {
     /// Pushes `value`, made of new and writable tables and buffers.
     #[inline]
     pub fn push(&mut self, value: View<'_>) {
-        Builder { stack: self, shapes: None }.push(value);
+        Builder { stack: self, shapes: None, table_count: 0 }.push(value);
     }
 
-    /// As [`push`](Self::push), faster for many tables. The templates of `shapes` are at `templates`.
+    /// As [`push`](Self::push), faster for many tables. The templates of `shapes` are at `templates`. Gives how many
+    /// tables it made.
     #[inline]
-    pub fn push_shaped(&mut self, value: View<'_>, shapes: &mut Shapes, templates: c_int) {
+    pub fn push_shaped(&mut self, value: View<'_>, shapes: &mut Shapes, templates: c_int) -> usize {
         let address = self.table(templates).map(|table| table.address());
         assert!(templates > 0 && address == Some(shapes.address), "the templates are not on the Luau stack");
-        Builder { stack: self, shapes: Some((shapes, templates)) }.push(value);
+        let mut builder = Builder { stack: self, shapes: Some((shapes, templates)), table_count: 0 };
+        builder.push(value);
+        builder.table_count
     }
 }
 
 struct Builder<'a> {
     stack: &'a mut Stack,
     shapes: Option<(&'a mut Shapes, c_int)>,
+    table_count: usize,
 }
 
 impl Builder<'_> {
@@ -113,6 +117,7 @@ impl Builder<'_> {
     }
 
     fn push_table(&mut self, table: TableView<'_>) {
+        self.table_count += 1;
         match (table.list_len(), table.field_count()) {
             (1..=WAITING_MAX, 0) => self.push_short_list(table),
             (0, 1..=WAITING_MAX) if self.shapes.is_some() => self.push_short_map(table),
