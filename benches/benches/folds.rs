@@ -11,8 +11,8 @@ use host_harness::{Engine, Error, Folder, Game};
 use ledger_core::fold::Guards;
 use ledger_core::machine::{Answer, Call};
 use ledger_core::record::{Record, Seen};
-use ledger_core::value::{Packed, Table, Value};
-use ledger_core::world::reducer::{Batch, Halt, ImmediateReducer, Reply};
+use ledger_core::value::{Packed, Table, Value, View};
+use ledger_core::world::reducer::{Batch, BookField, Halt, ImmediateReducer, Reply};
 
 /// Ledger 4.0.6's milliseconds to load and to compact each workload.
 const BASELINES: [(f64, f64); 6] =
@@ -58,11 +58,13 @@ fn batches_of<T>(workload: &Workload, work: impl Fn(&Folder) -> Result<T, Error>
     Ok(batches.take())
 }
 
-/// The calls that do the JSON of a load, and of a compaction. `Seen` is left out, since neither parses it.
+/// The calls that do the JSON of a load, and of a compaction. `Seen` is left out, since neither parses it, and
+/// the names are not measured or written, since their stored text is copied.
 fn json_calls(workload: &Workload) -> Result<[Vec<Call>; 2], Error> {
     let unseen = Record { seen: Seen::default(), ..Record::parse(&workload.record)? };
     let read = Call::Decode { text: unseen.to_json().expect("what was read can be written") };
-    let value = Folder::new(&Engine::native(), &workload.game)?.fold(&workload.record)?.state()?;
+    let state = Folder::new(&Engine::native(), &workload.game)?.fold(&workload.record)?.state()?;
+    let value = state.with(&[(BookField::Received.name(), View::Nil)]);
     Ok([vec![read.clone()], vec![read, Call::MeasureValue { value: value.clone() }, Call::Encode { value }]])
 }
 
