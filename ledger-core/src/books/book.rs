@@ -38,6 +38,15 @@ enum Timetable {
     Sorted(RedBlackTreeSet<(Deadline, Packed)>),
 }
 
+/// What a book has for one key.
+struct Found<'a> {
+    entry: View<'a>,
+    /// Where a change to it would go.
+    place: Place,
+    /// The offset of the key among the stored entries.
+    stored: Option<u32>,
+}
+
 impl Contents {
     fn new(value: Packed) -> Rc<Self> {
         let base = Rc::new(Base::new(value));
@@ -50,14 +59,13 @@ impl Contents {
         self.changes.find(self.base.hash(key), key).1.is_some()
     }
 
-    /// The entry at `key`, the place for a change to it, and the offset of the stored one.
-    fn find(&self, key: View<'_>) -> (View<'_>, Place, Option<u32>) {
+    fn find(&self, key: View<'_>) -> Found<'_> {
         let hash = self.base.hash(key);
         match self.changes.find(hash, key) {
-            (place, Some(change)) => (change.entry(), place, change.stored),
+            (place, Some(change)) => Found { entry: change.entry(), place, stored: change.stored },
             (place, None) => {
                 let stored = self.base.offset(hash, key);
-                (stored.map(|offset| self.base.table().field_at(offset).1).into(), place, stored)
+                Found { entry: stored.map(|offset| self.base.table().field_at(offset).1).into(), place, stored }
             }
         }
     }
@@ -118,7 +126,7 @@ impl Book {
 
     /// The entry at `key`.
     pub fn get(&self, key: View<'_>) -> View<'_> {
-        self.contents.as_ref().map_or(View::Nil, |contents| contents.find(key).0)
+        self.contents.as_ref().map_or(View::Nil, |contents| contents.find(key).entry)
     }
 
     /// Every key and entry: those left as stored in their order, then the others in the order they were set.
@@ -139,7 +147,7 @@ impl Book {
             self.contents = None;
         }
         let contents = Rc::make_mut(self.contents.get_or_insert_with(|| Contents::new(View::EMPTY_TABLE.into())));
-        let (old, place, stored) = contents.find(key.view());
+        let Found { entry: old, place, stored } = contents.find(key.view());
         if let Some(old) = (!old.is_nil()).then(|| Packed::from(old)) {
             contents.len -= 1;
             contents.growth.count(-1, key.view(), old.view());
@@ -191,10 +199,9 @@ impl Book {
         if contents.changes.trail.is_empty() {
             return contents.base.value.clone();
         }
-        let (overridden, set) = contents.differences();
-        let room_for_set = 128 * set.size_hint().1.unwrap_or_default();
-        let mut writer = Writer::with_capacity(contents.base.value.as_bytes().len() + room_for_set);
-        let table = writer.open_table();
+        let set_count_max = contents.changes.trail.len().min(contents.len);
+        let mut writer = Writer::with_capacity(contents.base.value.as_bytes().len() + 128 * set_count_max);
+        let (table, (overridden, set)) = (writer.open_table(), contents.differences());
         writer.fields_except(contents.base.table(), &overridden);
         for (key, entry) in set {
             writer.value(key);

@@ -37,12 +37,12 @@ pub type Trail = List<Change>;
 #[derive(Clone)]
 pub struct Changes {
     pub trail: Trail,
-    /// The trail as it was after each key's last change, by the key's hash. So a key is hashed once for this and the
+    /// The trail as it was after a change to each key, by the key's hash. So a key is hashed once for this and the
     /// stored book, and is never copied to be looked up. Of two keys with one hash, the later takes the next free number,
     /// which stays right since none is removed.
     earlier: Rc<HashMap<u64, Trail>>,
-    /// The same for the changes since `earlier` was shared, which override it. A fold seldom shares it, and so is spared
-    /// the trie's three allocations for each change.
+    /// Overrides `earlier`, and so takes every change from the first that would have had to copy much of it. A fold seldom
+    /// gets that far, which spares it the trie's three allocations for each change.
     later: HashTrieMap<u64, Trail, RcK, DefaultHashBuilder>,
 }
 

@@ -63,7 +63,7 @@ impl<'a> NameEntry<'a> {
         self.plain_time().or_else(|| number::parse(self.halves()?.0))
     }
 
-    /// The time, if it is as Ledger writes it. A book has tens of thousands.
+    /// The time, if the entry is a number or has only digits before its `#`, as Ledger's do. A book has tens of thousands.
     #[inline(always)]
     pub(super) fn plain_time(self) -> Option<f64> {
         match self.0.as_bytes().and_then(number::leading_digits) {

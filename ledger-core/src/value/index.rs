@@ -38,16 +38,19 @@ impl KeyIndex {
         index
     }
 
-    /// Adds `key`, unless that might take a call: to hash it, to compare it with another, or to make room.
+    /// Adds `key`, and gives whether it did. It does not if that might take a call: to hash it, to compare it with
+    /// another, or to make room.
     #[inline(always)]
     fn add_if_surely_new(&mut self, offset: u32, key: &[u8], _: View<'_>) -> bool {
         if key.len() > SHORT_KEY_MAX || self.offsets.capacity() == self.offsets.len() {
             return false;
         }
-        let entry = self.offsets.entry(self.hash(View::String(key)), |_| true, |_| unreachable!("there is room"));
-        let is_new = matches!(entry, Entry::Vacant(_));
-        entry.or_insert(offset);
-        is_new
+        // Any key whose hash looks alike is taken for the same.
+        match self.offsets.entry(self.hash(View::String(key)), |_| true, |_| unreachable!("there is room")) {
+            Entry::Vacant(vacant) => _ = vacant.insert(offset),
+            Entry::Occupied(_) => return false,
+        }
+        true
     }
 
     pub fn key_count(&self) -> usize {

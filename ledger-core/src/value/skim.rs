@@ -1,4 +1,4 @@
-//! Goes through a wide table, with most fields dealt with in a loop that calls nothing.
+//! Goes through a table that may have thousands of fields, with most dealt with in a loop that calls nothing.
 //!
 //! In a WebAssembly module, a loop with a call in it keeps its state on the stack, however rare the call is.
 
