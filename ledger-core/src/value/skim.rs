@@ -8,8 +8,8 @@ use super::view::{sized, tag, take, take_key};
 use super::{TableView, View};
 
 impl<'a> TableView<'a> {
-    /// Offers `quick` each field that has a string for its key, and a number or a string for its value. Those that it
-    /// gives `false` for go to `slow`, as do all others. Both are given `work` and the field's offset first.
+    /// Offers `quick` most fields that have a string for their key, and a number or a string for their value. Those that
+    /// it gives `false` for go to `slow`, as do all others. Both are given `work` and the field's offset first.
     #[inline(always)]
     pub(crate) fn skim<W>(
         self,

@@ -84,7 +84,8 @@ impl WideTables {
     /// The same, with the JSON that its stretches point into.
     #[inline]
     pub(super) fn with_text(&self, table: TableView<'_>) -> Option<(&WideTable, &str)> {
-        Some((self.of(table)?, self.text.as_ref()?))
+        let text = self.text.as_ref()?;
+        Some((self.of(table)?, text))
     }
 
     /// Whether any value in `table` is a table.
